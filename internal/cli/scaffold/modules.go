@@ -155,9 +155,15 @@ func (c *call) asgBlocks() []line {
 	for _, key := range []string{"name", "lifecycle_transition", "default_result", "heartbeat_timeout"} {
 		hook = append(hook, set(key, c.output("lifecycle_hook."+key)))
 	}
+	// Two resources would share the one hook, and destroying the older resource would delete it.
+	var moved []line
+	address := launchHookType + "." + c.Module()
+	if old := c.Root.addresses[resourceKey{launchHookType, c.ASG.Name + "/" + c.installation + "-checks"}]; old != "" && old != address {
+		moved = slices.Concat([]line{{}}, c.review("delete %s, which is the same hook", old), block("moved", set("from", old), set("to", address)))
+	}
 	return slices.Concat(
 		[]line{{}}, comment(0, "This holds each new instance back until cutover has checked it."),
-		block(`resource "aws_autoscaling_lifecycle_hook" `+hclString(c.Module()), hook...),
+		block(`resource "aws_autoscaling_lifecycle_hook" `+hclString(c.Module()), hook...), moved,
 		[]line{{}}, comment(0, "This tells the guard whether a plan changes the group."),
 		block(`data "aws_lambda_invocation" `+hclString(c.Module()),
 			set("function_name", c.output("settled.function_name")), set("input", c.output("settled.input")), set("depends_on", "["+c.workload+"]")),

@@ -22,6 +22,9 @@ func (c *call) edits() string {
 
 	step("Change these in your own code for " + c.Name + ".")
 	for _, r := range c.routes {
+		if r.address == c.addressInModule(r.Route) && r.moves() {
+			continue
+		}
 		if r.moves() {
 			step(fmt.Sprintf("Delete %s, which the module takes over, and take it out of any depends_on. In place of its arn, write:", r.address), line{0, c.output(r.role() + "_route_arn")})
 			continue

@@ -23,6 +23,9 @@ func (r adoptedRoute) moves() bool { return r.Obstacle == "" }
 func (c *call) chooseRoutes() {
 	for _, route := range c.Routes {
 		r := adoptedRoute{Route: route, address: c.Root.addresses[resourceKey{route.resourceType(), route.ARN}]}
+		if c.Root.inChildModules[c.addressInModule(route)] == route.ARN {
+			r.address = c.addressInModule(route)
+		}
 		if r.guessed = r.address == ""; r.guessed {
 			r.address = c.guessRoute(route)
 		}
@@ -40,6 +43,10 @@ func (c *call) chooseRoutes() {
 		}
 		c.routes = append(c.routes, r)
 	}
+}
+
+func (c *call) addressInModule(r Route) string {
+	return c.output(fmt.Sprintf("%s.route[%q]", r.resourceType(), r.role()))
 }
 
 func (c *call) guessRoute(route Route) string {
@@ -170,14 +177,14 @@ func (c *call) lookUpListener(l Listener) string {
 
 func (c *call) movedBlocks() (lines []line) {
 	for _, r := range c.routes {
-		if !r.moves() {
+		if !r.moves() || r.address == c.addressInModule(r.Route) {
 			continue
 		}
 		lines = append(lines, line{})
 		if r.guessed {
 			lines = append(lines, c.review("%s is a guess at the resource of %s, and with a wrong one the plan destroys that route; correct it, or run init with --state", r.address, r.describe())...)
 		}
-		lines = append(lines, block("moved", set("from", r.address), set("to", c.output(fmt.Sprintf("%s.route[%q]", r.resourceType(), r.role()))))...)
+		lines = append(lines, block("moved", set("from", r.address), set("to", c.addressInModule(r.Route)))...)
 	}
 	return lines
 }

@@ -152,3 +152,16 @@ func TestEachVPCWithoutAProbeGetsAdvice(t *testing.T) {
 		has(t, modules(t, c.installed, "", nil, service("shop", "a", rolling), service("shop", "b", rolling), far), c.want)
 	}
 }
+
+func TestWhatWasAdoptedBeforeIsNotMadeTwice(t *testing.T) {
+	state := `{"version": 4, "resources": [{"module": "module.cutover_api", "mode": "managed", "type": "aws_lb_listener", "name": "route",
+		"instances": [{"index_key": "production", "attributes": {` + arn(https.ARN) + `}}]}]}`
+	has(t, modules(t, installation, "", []byte(state), service("shop", "api", onListener)), map[string]int{"production_route = {": 1, "moved": 0, "Delete": 0, "stays yours": 0})
+
+	web := scaffold.Service{ASG: &scaffold.ASG{Name: "web", Template: "web-lt", AMI: scaffold.AMI{ID: "ami-0aa11bb2"}}}
+	has(t, modules(t, installation, "", stateOf("aws_autoscaling_group.g", `"name": "web"`, "aws_launch_template.t", `"name": "web-lt"`,
+		"aws_autoscaling_lifecycle_hook.checks", `"name": "cutover-checks", "autoscaling_group_name": "web"`), web), map[string]int{
+		"from = aws_autoscaling_lifecycle_hook.checks to = aws_autoscaling_lifecycle_hook.cutover_web": 1,
+		"initial_version = aws_launch_template.t.latest_version": 1, "depends_on = [aws_autoscaling_group.g]": 1, "is a guess at": 0,
+	})
+}

@@ -13,6 +13,8 @@ import (
 type RootModule struct {
 	// addresses has the resources of the state that are not in a child module. It is nil if there is no state.
 	addresses map[resourceKey]string
+	// inChildModules has the ARN of each other resource of the state, by its address.
+	inChildModules map[string]string
 	// blocks has the one-line arguments of each resource block in the code, by the block's address.
 	blocks             map[string]map[string]string
 	hasGuardedProvider bool
@@ -64,14 +66,17 @@ func (r *RootModule) readState(data []byte) error {
 	if err := json.Unmarshal(data, &state); err != nil || state.Version != 4 {
 		return errors.New("it is not what terraform state pull prints")
 	}
-	r.addresses = map[resourceKey]string{}
+	r.addresses, r.inChildModules = map[resourceKey]string{}, map[string]string{}
 	for _, resource := range state.Resources {
 		// The provider has an aws_alb alias for each aws_lb type.
 		resourceType := strings.Replace(resource.Type, "aws_alb", "aws_lb", 1)
 		for _, instance := range resource.Instances {
-			var attributes struct{ ARN, ID, Name, Family, Cluster string }
+			var attributes struct{
+ARN, ID, Name, Family, Cluster string
+Group string `json:"autoscaling_group_name"`
+}
 			// A resource whose attributes have other types is of no kind that init looks for.
-			if resource.Module != "" || resource.Mode != "managed" || instance.Deposed != "" || json.Unmarshal(instance.Attributes, &attributes) != nil {
+			if resource.Mode != "managed" || instance.Deposed != "" || json.Unmarshal(instance.Attributes, &attributes) != nil {
 				continue
 			}
 			address := resource.Type + "." + resource.Name
@@ -81,8 +86,13 @@ func (r *RootModule) readState(data []byte) error {
 				address += fmt.Sprintf("[%s]", instance.IndexKey)
 			}
 			ids := []string{attributes.ARN, attributes.ID, attributes.Name, attributes.Family}
-			if resourceType == ecsServiceType {
+			switch {
+			case resource.Module != "":
+				r.inChildModules[resource.Module+"."+address], ids = attributes.ARN, nil
+			case resourceType == ecsServiceType:
 				ids = []string{path.Base(attributes.Cluster) + "/" + attributes.Name}
+			case resourceType == launchHookType:
+				ids = []string{attributes.Group + "/" + attributes.Name}
 			}
 			for _, id := range ids {
 				if id != "" {
@@ -96,6 +106,7 @@ func (r *RootModule) readState(data []byte) error {
 
 const (
 	ecsServiceType = "aws_ecs_service"
+	launchHookType = "aws_autoscaling_lifecycle_hook"
 	asgType        = "aws_autoscaling_group"
 )
 

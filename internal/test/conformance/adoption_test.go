@@ -3,11 +3,21 @@
 package conformance
 
 import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+
+	"github.com/cutover/cutover/internal/lib/phrase"
 	"github.com/cutover/cutover/internal/sim/fakeaws/cloud"
+	"github.com/cutover/cutover/internal/test/harness"
 	"github.com/cutover/cutover/shared/record"
 )
 
@@ -170,4 +180,173 @@ func TestAListenerIsGuardedWithOrWithoutRoutes(t *testing.T) {
 	s.settle()
 	s.assertLive("v3", "b")
 	s.assertLogLevel("warn")
+}
+
+func TestWhatInitWritesAdoptsARunningService(t *testing.T) {
+	t.Parallel()
+	cutover := filepath.Join(t.TempDir(), "cutover")
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", cutover, root+"/cmd/cutover").CombinedOutput(); err != nil {
+		t.Fatalf("build the command: %v\n%s", err, out)
+	}
+	for _, c := range []struct {
+		platform          string
+		example           example
+		routeFile, before string
+		route             string
+	}{
+		{"CodeDeploy", fargate, "listener.tf", "ignore_changes.tf", "aws_lb_listener.https"},
+		{"ECS", native, "rule.tf", "ignore_changes_ecs.tf", "aws_lb_listener_rule.production"},
+	} {
+		t.Run(c.platform, func(t *testing.T) {
+			t.Parallel()
+			stack := newStack(t, terraform, c.example, likelyFacts)
+			s := stack.newService("api")
+			s.Install(harness.Open)
+			s.actAs(func() { s.Grant(asTerraform, "Registrar") })
+			s.Must(os.Remove(filepath.Join(s.folder, "cutover.yaml")))
+			s.replace(map[string]string{"cutover.tf": "", c.routeFile: "", "service.tf": s.testdata(c.before)})
+			s.edit("task.tf", "  skip_destroy = true\n  tags         = { \"cutover:template\" = \"true\" }\n", "")
+			stack.create()
+			stack.services["api"] = s
+			s.moveToSecondGroup()
+			s.startUsers()
+			lines, deployments, revision := s.countLines(), s.Deployments(), s.revision()
+
+			written := run(s.Harness, s.folder, nil, cutover, "init", "--source", "../../terraform")
+			if written.code != 0 || strings.Contains(written.stdout, "arn:") || strings.Contains(written.stdout, s.Cloud.Account) {
+				t.Fatalf("init exited with %d, and should have written no ARN or account id:\n%s%s", written.code, written.stdout, written.stderr)
+			}
+			s.write("cutover.tf", written.stdout)
+			s.must("fmt", "-check", "-diff", "cutover.tf")
+			s.followInit(written.stdout)
+			added := s.countLines() - lines
+			page, err := os.ReadFile(root + "/docs/init.md")
+			s.Must(err)
+			if added > 10 || !strings.Contains(string(page), fmt.Sprintf("| %s | %s |", c.platform, phrase.Count(added, "line"))) {
+				t.Errorf("adoption adds %d lines; it may add 10, and docs/init.md must have the number", added)
+			}
+
+			t.Log("the first apply moves the route, and neither the traffic nor the tasks")
+			s.must("init")
+			s.expect(2, plan("-out=first"), c.route, "moved", "0 to destroy")
+			s.must(apply("first")...)
+			s.assertOn("b")
+			s.assertRequestSucceeds()
+			s.Sweep()
+			s.settle()
+			s.assertOn("b")
+			if s.Deployments() != deployments || s.revision() != revision {
+				t.Fatalf("adoption started %d deployments, and the service went from %s to %s", s.Deployments()-deployments, revision, s.revision())
+			}
+			s.assertPlanEmpty()
+
+			t.Log("in deploy mode a push ships, and the plan stays empty")
+			s.edit("cutover.tf", `"observe"`, `"deploy"`)
+			s.must(apply()...)
+			s.Sweep()
+			s.push("v2")
+			s.assertRuns("v2")
+			s.assertOn("a")
+			s.assertPlanEmpty()
+		})
+	}
+	t.Run("a group of the config file", func(t *testing.T) {
+		t.Parallel()
+		s := newStack(t, terraform, asg, likelyFacts)
+		s.create()
+		s.Install("registered_services: true\n" + s.read("cutover.yaml"))
+		s.actAs(func() { s.Grant(asTerraform, "Registrar") })
+		// The file is emptied first, as the shell does for cutover init > cutover.tf.
+		s.write("cutover.tf", "")
+		written := run(s.Harness, s.folder, nil, cutover, "init", "web", "--source", "../../terraform")
+		s.check(written, 0)
+		s.write("cutover.tf", written.stdout)
+		s.must("fmt", "-check", "-diff", "cutover.tf")
+		for _, name := range s.codeFiles() {
+			s.write(name, strings.ReplaceAll(s.read(name), "module.cutover.", "module.cutover_web."))
+		}
+		s.must("init")
+		s.expect(0, apply(), "0 changed, 0 destroyed.")
+		s.Install(harness.Open)
+		s.assertPlanEmpty()
+	})
+}
+
+// moveToSecondGroup deploys v1 without cutover until the target group b has the traffic.
+func (s *service) moveToSecondGroup() {
+	s.T.Helper()
+	s.push("v1")
+	s.settle()
+	for range 2 {
+		if s.settings.CodeDeploy != nil {
+			s.deployByHand(s.revision(), "")
+		} else {
+			_, err := ecs.NewFromConfig(s.User).UpdateService(s.T.Context(), &ecs.UpdateServiceInput{Cluster: &s.settings.ECS.Cluster, Service: &s.settings.ECS.Service, ForceNewDeployment: true})
+			s.Must(err)
+		}
+		if s.settle(); s.weights()["b"] > 0 {
+			return
+		}
+	}
+	s.T.Fatalf("the weights are %v, want all on b", s.weights())
+}
+
+// followInit makes the changes that init's comment lists, by reading that comment.
+func (w *workspace) followInit(written string) {
+	w.T.Helper()
+	const blockOf = `(?ms)^resource "%s" "%s" \{\n.*?^\}\n`
+	rewrite := func(pattern string, change func(string) string) {
+		w.T.Helper()
+		found := false
+		for _, name := range w.codeFiles() {
+			if name != "cutover.tf" {
+				w.write(name, regexp.MustCompile(pattern).ReplaceAllStringFunc(w.read(name), func(text string) string { found = true; return change(text) }))
+			}
+		}
+		if !found {
+			w.T.Fatalf("the code has no %s", pattern)
+		}
+	}
+	var resource string
+	for _, step := range regexp.MustCompile(`(?m)^(Delete|In) (?:(aws_\w+)\.(\w+))?(.*(?:\n.+)*):\n\n((?:    .*\n)+)`).FindAllStringSubmatch(written, -1) {
+		verb, address, code := step[1], step[2]+"."+step[3], step[5]
+		if step[2] != "" {
+			resource = fmt.Sprintf(blockOf, step[2], step[3])
+		}
+		switch {
+		case verb == "Delete":
+			rewrite(resource, func(string) string { return "" })
+			rewrite(`(?s).+`, strings.NewReplacer(address+".arn", strings.TrimSpace(code), "depends_on = ["+address+"]", "").Replace)
+		case strings.HasSuffix(code, "    }\n"):
+			rewrite(strings.TrimPrefix(step[4], "its ")+` \{\n`, func(header string) string { return header + code })
+		default:
+			rewrite(resource, func(block string) string {
+				for line := range strings.Lines(code) {
+					if old := regexp.MustCompile(`(?m)^ +` + strings.Fields(line)[0] + ` += .*\n`).FindString(block); old != "" {
+						block = strings.Replace(block, old, line, 1)
+					} else {
+						block = strings.Replace(block, "{\n", "{\n"+line, 1)
+					}
+				}
+				return regexp.MustCompile(`lifecycle \{\s+ignore_changes = .*\s+\}`).ReplaceAllString(block, "")
+			})
+		}
+	}
+}
+
+func (w *workspace) codeFiles() []string {
+	w.T.Helper()
+	names, err := fs.Glob(os.DirFS(w.folder), "*.tf")
+	w.Must(err)
+	return names
+}
+
+// countLines counts the root module's lines by the method in docs/init.md.
+func (w *workspace) countLines() (count int) {
+	w.T.Helper()
+	uncounted := regexp.MustCompile(`(?ms)^/\*.*?^\*/|^  config = \{.*?^  \}`)
+	for _, name := range w.codeFiles() {
+		count += len(regexp.MustCompile(`(?m)^ *[^#\s]`).FindAllString(uncounted.ReplaceAllString(w.read(name), ""), -1))
+	}
+	return count
 }

@@ -9,9 +9,21 @@ resource "aws_lb_listener_rule" "production" {
     }
   }
 
+  # ECS needs both target groups on the rule.
   action {
-    type             = "forward"
-    target_group_arn = aws_lb_target_group.api["a"].arn
+    type = "forward"
+
+    forward {
+      target_group {
+        arn    = aws_lb_target_group.api["a"].arn
+        weight = 1
+      }
+
+      target_group {
+        arn    = aws_lb_target_group.api["b"].arn
+        weight = 0
+      }
+    }
   }
 
   lifecycle {
