@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/cutover/cutover/internal/cli/aws/account"
 	"github.com/cutover/cutover/internal/cli/aws/discover"
 	"github.com/cutover/cutover/internal/cli/scaffold"
@@ -53,11 +51,10 @@ type initOutcome struct {
 	written bool
 }
 
-func (c initCommand) Run(s *session, line *kong.Context) error {
+func (c initCommand) Run(s *session) error {
 	// A link to a file that doesn't exist yet also says where the config goes.
 	_, err := os.Lstat(s.Config)
-	named := os.Getenv("CUTOVER_CONFIG") != "" || slices.ContainsFunc(line.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == "config" })
-	if c.State == "" && c.Source == "" && (c.WriteConfig || named || !errors.Is(err, fs.ErrNotExist)) {
+	if c.State == "" && c.Source == "" && (c.WriteConfig || s.configFrom != fromDefault || !errors.Is(err, fs.ErrNotExist)) {
 		return c.writeConfig(s)
 	}
 	return c.writeModules(s)
@@ -68,9 +65,19 @@ func (c initCommand) writeConfig(s *session) error {
 	if err != nil {
 		return usageError(err)
 	}
-	file, err := scaffold.Open(s.Config, target.data)
+	text := target.data
+	if len(text) == 0 && s.Name != "" {
+		if _, err := s.target(nil); err != nil {
+			return err
+		}
+		text = fmt.Appendf(nil, "name: %q\n\n", s.Name)
+	}
+	file, err := scaffold.Open(s.Config, text)
 	if err != nil {
 		return usageError(err)
+	}
+	if s.Name != "" && s.Name != file.Config.Name {
+		return usagef("%s is for the installation %s, which contradicts %s; drop the name, or name another file with --config", s.Config, file.Config.Name, s.nameSetting())
 	}
 	a, err := s.connect(file.Config)
 	if err != nil {

@@ -23,12 +23,16 @@ func (c initCommand) writeModules(s *session) error {
 	if err != nil {
 		return usageError(err)
 	}
-	a, err := s.connect(&config.Config{})
+	target, err := s.target(nil)
+	if err != nil {
+		return err
+	}
+	a, err := s.connect(target)
 	if err != nil {
 		return err
 	}
 	o := initOutcome{location: announceAccount(s, a)}
-	installed, advice, err := installedForInit(s, a, "cutover")
+	installed, advice, err := installedForInit(s, a, target.Name)
 	if err != nil {
 		return explainInitError(s, err)
 	}
