@@ -162,6 +162,6 @@ func TestWhatWasAdoptedBeforeIsNotMadeTwice(t *testing.T) {
 	has(t, modules(t, installation, "", stateOf("aws_autoscaling_group.g", `"name": "web"`, "aws_launch_template.t", `"name": "web-lt"`,
 		"aws_autoscaling_lifecycle_hook.checks", `"name": "cutover-checks", "autoscaling_group_name": "web"`), web), map[string]int{
 		"from = aws_autoscaling_lifecycle_hook.checks to = aws_autoscaling_lifecycle_hook.cutover_web": 1,
-		"initial_version = aws_launch_template.t.latest_version": 1, "depends_on = [aws_autoscaling_group.g]": 1, "is a guess at": 0,
+		"initial_version = aws_launch_template.t.latest_version":                                       1, "depends_on = [aws_autoscaling_group.g]": 1, "is a guess at": 0,
 	})
 }

@@ -71,10 +71,10 @@ func (r *RootModule) readState(data []byte) error {
 		// The provider has an aws_alb alias for each aws_lb type.
 		resourceType := strings.Replace(resource.Type, "aws_alb", "aws_lb", 1)
 		for _, instance := range resource.Instances {
-			var attributes struct{
-ARN, ID, Name, Family, Cluster string
-Group string `json:"autoscaling_group_name"`
-}
+			var attributes struct {
+				ARN, ID, Name, Family, Cluster string
+				Group                          string `json:"autoscaling_group_name"`
+			}
 			// A resource whose attributes have other types is of no kind that init looks for.
 			if resource.Mode != "managed" || instance.Deposed != "" || json.Unmarshal(instance.Attributes, &attributes) != nil {
 				continue

@@ -55,6 +55,9 @@ func (l *oneOrMany) UnmarshalJSON(data []byte) error {
 
 // sorted returns the lines, with one more for each action that a policy allows or denies on a resource.
 func (v *inventory) sorted(h *harness.Harness) []string {
+	// The construct's probes share a role, and the module's each have their own. Their grants are compared as one probe's.
+	probe := h.Cloud.ARN("lambda", "function:cutover-probe")
+	oneProbe := strings.NewReplacer("cutover-probe-edge", "cutover-probe", " "+probe+"-*]", "]")
 	for holder, documents := range v.policies {
 		if function := v.holders[holder]; function != "" {
 			holder = function
@@ -71,7 +74,7 @@ func (v *inventory) sorted(h *harness.Harness) []string {
 			for _, s := range policy.Statement {
 				for _, action := range s.Action {
 					for _, resource := range s.Resource {
-						v.add("policy", holder, s.Effect, action, resource, s.Condition)
+						v.lines = append(v.lines, oneProbe.Replace(fmt.Sprintln("policy", holder, s.Effect, action, resource, s.Condition)))
 					}
 				}
 			}

@@ -72,7 +72,7 @@ func TestTerraformAloneInstallsCutoverAndRegistersTwoServicesInTwoVPCs(t *testin
 			s.assertPlanEmpty()
 			teamsAreKeptApart(s, installer)
 
-			t.Log("destroying leaves only the table, which the next installation takes up")
+			t.Log("destroying leaves only the table")
 			s.destroy()
 			if left := s.registered(); len(left) > 0 {
 				t.Fatalf("%v are still registered", left)

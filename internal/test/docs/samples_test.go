@@ -83,3 +83,26 @@ func TestEveryJSONSampleParses(t *testing.T) {
 		}
 	}
 }
+
+// make conformance applies the examples, so a call that is made of their lines has been run.
+func TestEveryCallOfTheRegisteringModulesIsTakenFromAnExample(t *testing.T) {
+	comment, source := regexp.MustCompile(`#.*`), regexp.MustCompile(`\.\./[.a-z]+/terraform/(install|network|service)"`)
+	lines := func(text string) (all []string) {
+		for line := range strings.Lines(source.ReplaceAllString(text, "$1")) {
+			all = append(all, strings.Join(strings.Fields(comment.ReplaceAllString(line, "")), " "))
+		}
+		return all
+	}
+	applied := lines(read(t, "examples/install/main.tf") + read(t, "examples/registered/cutover.tf"))
+	calls := slices.DeleteFunc(blocks(t, "hcl"), func(block passage) bool { return !source.MatchString(block.text) })
+	if len(calls) == 0 {
+		t.Fatal("the docs call none of the modules")
+	}
+	for _, block := range calls {
+		for _, line := range lines(block.text) {
+			if !slices.Contains(applied, line) {
+				t.Errorf("%s: no example has the line %s", block, line)
+			}
+		}
+	}
+}

@@ -159,7 +159,7 @@ func TestTheGuardCorrectsARecordThatMissedADeployment(t *testing.T) {
 func TestTheGuardNamesAServiceMissingFromTheConfig(t *testing.T) {
 	h, _ := installed(t, fixtures.Spec{}, harness.Settings)
 	_, err := h.Invoke(guardFunction, []byte(`{"op": "refresh", "service": "web"}`))
-	if err == nil || !strings.Contains(err.Error(), "web is not in the cutover.yaml") {
+	if err == nil || !strings.Contains(err.Error(), "has no service web") {
 		t.Errorf("the error is %v", err)
 	}
 }

@@ -29,7 +29,7 @@ import (
 
 // These are the logical ids of the resources before which a test cancels a stack update.
 const (
-	afterFunctions   = "CutoverRecords1607E171"
+	afterFunctions      = "CutoverRecords1607E171"
 	afterSetupResources = "CutoverdeadlettersalarmCDCAA309"
 )
 
