@@ -80,6 +80,12 @@ func assertWithinQuotas(t *testing.T, s synthesized, cfg *config.Config) {
 	testNag(t, s)
 }
 
+// A stack must accept registered services before it can hand them over to terraform/install.
+func TestAHundredServicesStillFitOnceOthersMayRegister(t *testing.T) {
+	cfg := configWith(t, "registered_services: true\n", 100, exact)
+	assertWithinQuotas(t, synthesize(t, cfg, nil), cfg)
+}
+
 func TestAHundredServicesFitWithExactARNs(t *testing.T) {
 	cfg := configWith(t, "", 100, exact)
 	s := synthesize(t, cfg, nil)

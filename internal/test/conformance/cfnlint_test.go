@@ -33,6 +33,7 @@ func TestCfnLintPassesTheStack(t *testing.T) {
 	for name, test := range map[string]struct{ yaml, region string }{
 		"anywhere":     {"notify: {sns_topic: \"arn:aws:sns:eu-west-1:111122223333:deploys\"}\n" + string(example), "eu-west-1"},
 		"100 services": {manyServices.String(), "us-east-1"},
+		"registry":     {"registered_services: true\n" + string(example), "us-east-1"},
 		"GovCloud":     {"region: us-gov-west-1\n" + string(example), "us-gov-west-1"},
 		"China":        {"region: cn-north-1\n" + string(example), "cn-north-1"},
 	} {

@@ -5,6 +5,9 @@ package conformance
 import (
 	"encoding/json"
 	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 )
 
 // stateModule is a module in the output of terraform show -json.
@@ -123,4 +126,17 @@ func inventoryOfModule(i installer) *inventory {
 		}
 	})
 	return v
+}
+
+// assertTableIsProtected checks the settings that the construct gives its table, on the one that the setup function has made.
+func assertTableIsProtected(i installer) {
+	i.T.Helper()
+	client := dynamodb.NewFromConfig(i.User)
+	table, err := client.DescribeTable(i.T.Context(), &dynamodb.DescribeTableInput{TableName: &i.Config.Name})
+	i.Must(err)
+	expiry, err := client.DescribeTimeToLive(i.T.Context(), &dynamodb.DescribeTimeToLiveInput{TableName: &i.Config.Name})
+	i.Must(err)
+	if !aws.ToBool(table.Table.DeletionProtectionEnabled) || aws.ToString(expiry.TimeToLiveDescription.AttributeName) != "expires_at" || i.CountCalls("UpdateContinuousBackups") == 0 {
+		i.T.Errorf("the table should have deletion protection, expiry and backups: %+v, %+v", table.Table, expiry.TimeToLiveDescription)
+	}
 }

@@ -115,6 +115,7 @@ func assertSameAsTheConstruct(i installer) {
 	h.Install(harness.Open + "networks: {edge: {subnets: [subnet-0bb22cc33dd44ee55], security_groups: [sg-0bb22cc33dd44ee55]}}\n")
 	// The module's setup function also creates the table, which CloudFormation does for the construct.
 	applied := slices.DeleteFunc(inventoryOfModule(i).sorted(h), func(line string) bool { return strings.HasPrefix(line, "policy creates the table") })
+	assertTableIsProtected(i)
 	deployed := inventoryOfStack(h).sorted(h)
 	for _, line := range slices.Concat(deployed, applied) {
 		if inStack := slices.Contains(deployed, line); inStack != slices.Contains(applied, line) {
