@@ -81,7 +81,7 @@ func stubBinary(t *testing.T, machine elf.Machine, abi elf.OSABI, name string) [
 func newDist(t *testing.T) string {
 	t.Helper()
 	dist := t.TempDir()
-	for _, name := range []string{"deploy", "guard", "hook", "probe", "record"} {
+	for _, name := range []string{"deploy", "guard", "hook", "probe", "record", "registry"} {
 		if err := os.Mkdir(filepath.Join(dist, name), 0o700); err != nil {
 			t.Fatal(err)
 		}

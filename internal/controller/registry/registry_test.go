@@ -23,7 +23,7 @@ func TestARefusedConfigChangesNothing(t *testing.T) {
 		longChecks += fmt.Sprintf("- {path: /%d/%s}\n", i, strings.Repeat("a", 700))
 	}
 	for _, c := range []struct{ service, keys, why string }{
-		{"api", apiKeys + "aproval: required", "aproval"},
+		{"api", apiKeys + "approvals: required", "approvals"},
 		{"api", "", "config:"},
 		{"api", "null", "config:"},
 		{"api", apiKeys + "checks:\n" + longChecks, "the limit is 64000"},

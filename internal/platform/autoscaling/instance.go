@@ -67,6 +67,7 @@ func (p *Platform) NewTasks(ctx context.Context, service config.Service, _ confi
 	return found, nil
 }
 
+// GracePeriod is how long the group ignores the health of a new instance.
 func (g *Group) GracePeriod() time.Duration {
 	return time.Duration(aws.ToInt32(g.HealthCheckGracePeriod)) * time.Second
 }

@@ -43,6 +43,7 @@ func (p *Platform) list(ctx context.Context, name *config.CodeDeploy, filter cod
 	return ids, nil
 }
 
+// RunningDeployments returns the ids of the deployments of a group that have not ended.
 func (p *Platform) RunningDeployments(ctx context.Context, name *config.CodeDeploy) ([]string, error) {
 	return p.list(ctx, name, codedeploy.ListDeploymentsInput{IncludeOnlyStatuses: unfinished})
 }

@@ -21,7 +21,7 @@ var grants = struct {
 	used map[grant]bool
 }{used: map[grant]bool{}}
 
-// WatchIAM, if TestMain sets it, is called with every request that IAM evaluates in any Harness.
+// WatchIAM is called with every request that IAM evaluates in any Harness, if TestMain sets it.
 var WatchIAM func(iam.Evaluation)
 
 // ExpectDenied lets IAM refuse these actions, and fails the test unless it does.

@@ -29,7 +29,7 @@ type LaunchInput struct {
 	PowerOff func()
 }
 
-// LaunchInput adds a pending instance and returns its id. The caller holds the lock.
+// Launch adds a pending instance and returns its id. The caller holds the lock.
 func (s *Service) Launch(l LaunchInput) string {
 	i := instance{
 		ID: "i-" + s.cloud.ID(cloud.Hex, 17), ImageID: l.ImageID, Type: cmp.Or(l.Type, "m1.small"), State: Pending,
