@@ -35,7 +35,9 @@ func (c *checker) checkTemplate(d *deployment, before []*deployment) {
 			c.fail("once", "%s repeats the template of %s", d.id, old.id)
 		}
 		for field, value := range d.runs.settings {
-			if c.rulesOut(old, field, value) && c.keptValueSince(old, d, field) {
+			// A value that failed is still live if a person replaced its rollback, and then nothing brings it back.
+			changes := slices.ContainsFunc(live, func(l content) bool { return l.settings[field] != value })
+			if changes && c.rulesOut(old, field, value) && c.keptValueSince(old, d, field) {
 				c.fail("failed change", "%s brings back a change that %s failed with or rolled back", d.id, old.id)
 			}
 		}
