@@ -19,6 +19,7 @@ module "guard" {
   lease_minutes = var.lease_minutes
   routes        = var.routes
   service_arn   = var.service_arn
+  address       = try(local.refreshed.address, "")
   settled_input = jsonencode(merge(local.settled, { routes = var.routes, found = try(local.refreshed.routes, []) }))
   planned = {
     status                   = local.status

@@ -40,7 +40,7 @@ func (l *loader) validateNetwork(n *Network) {
 
 func (l *loader) validateServiceNetwork(name *string) {
 	if l.Has(name) && len(l.networkNames) == 0 {
-		l.Reportf(name, `there is no network %s; describe it under "networks", at the top of the file`, quote(*name))
+		l.Reportf(name, `there is no network %s; describe it under "networks", at the top of cutover.yaml, or apply terraform/network`, quote(*name))
 		return
 	}
 	validateOneOf(l, name, "network", l.networkNames...)

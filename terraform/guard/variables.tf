@@ -22,6 +22,12 @@ variable "service_arn" {
   default     = ""
 }
 
+variable "address" {
+  description = "The ECS service that cutover's config names, as CLUSTER/SERVICE, or empty."
+  type        = string
+  default     = ""
+}
+
 variable "guards" {
   description = "What a refusal says is guarded: routes, an ECS service beside its routes, or an Auto Scaling group."
   type        = string

@@ -81,7 +81,7 @@ func (g *Guard) Handle(ctx context.Context, request Request) (Answer, error) {
 			func() (err error) { current, live, err = g.inspect(ctx, service); return err },
 			func() (err error) { answer.NotLive, err = g.templateWarning(ctx, service.Name); return err },
 		)
-		answer.ByECS, answer.Routes = live.ByECS, mustWatch(live)
+		answer.ByECS, answer.Routes, answer.Address = live.ByECS, mustWatch(live), service.Address()
 		if request.Config != "" {
 			answer.Record = &current
 		}

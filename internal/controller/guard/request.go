@@ -90,6 +90,8 @@ type Answer struct {
 	// must watch.
 	ByECS  bool     `json:"by_ecs"`
 	Routes []string `json:"routes,omitempty"`
+	// Address answers a refresh with the ECS service or the group that the config names, for the module to compare with its own.
+	Address string `json:"address,omitempty"`
 	// NotLive answers a refresh with a warning, if the newest template is neither live nor on its way.
 	NotLive string `json:"not_live,omitempty"`
 	// Unwatched answers opSettled with the service's routes that the module's input leaves out.

@@ -73,6 +73,10 @@ func checkAmongOthers(cfg *config.Config, service config.Service) error {
 	if former := cfg.Services[service.RenamedFrom]; former.Name != "" && file[service.Name].Name != "" && renames(cfg, service) {
 		return fmt.Errorf("%s can't be renamed to %s, which is another service of the installation's cutover.yaml", former.Name, service.Name)
 	}
+	// The name of the ECS service or the group follows the service's own by default, and so would change by accident.
+	if former := registered[service.RenamedFrom]; renames(cfg, service) && former.Address() != service.Address() {
+		return fmt.Errorf("%s is %s, but renamed to %s it would be %s; set ecs.service or asg.name, and change that in a later apply if you mean to", former.Name, former.Address(), service.Name, service.Address())
+	}
 	if former := registered[service.RenamedFrom]; former.Name != "" && !renames(cfg, service) && service.SharesResources(former) {
 		return fmt.Errorf("%s and %s are both registered, and can't share their AWS resources; correct the config", service.Name, former.Name)
 	}

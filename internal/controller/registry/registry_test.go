@@ -35,6 +35,7 @@ func TestARefusedConfigChangesNothing(t *testing.T) {
 		{"old", "ecs: {cluster: shop}\nrenamed_from: api", "api can't be renamed to old"},
 		{"shop", apiKeys, "add renamed_from: api"},
 		{"shop", renamedKeys, "api, which is still registered"},
+		{"shop", "ecs: {cluster: shop}\nrenamed_from: api", "api is shop/api, but renamed to shop it would be shop/shop"},
 		{"web", renamedKeys, "both registered"},
 	} {
 		w := newWorld(t, "registered_services: true\nservices: {old: {ecs: {cluster: shop}}}")

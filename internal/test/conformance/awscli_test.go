@@ -11,6 +11,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
+	"github.com/cutover/cutover/internal/sim/fakeaws"
+	"github.com/cutover/cutover/internal/sim/fakeaws/fixtures"
 	"github.com/cutover/cutover/internal/sim/sandbox"
 	"github.com/cutover/cutover/internal/test/harness"
 )
@@ -67,4 +69,19 @@ func TestADeploymentStartedByTheAWSCLIIsRecorded(t *testing.T) {
 		api.IsLive("v3", api.A)
 		h.AssertUsersUnaffected(users)
 	})
+}
+
+// The provider can't detach a service's last lifecycle hook, so docs/terraform.md gives this command.
+func TestTheAWSCLIDetachesTheHook(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t, fakeaws.Options{})
+	api := h.Service(fixtures.Spec{Strategy: "BLUE_GREEN"})
+	h.Install(harness.Open)
+	h.Must(api.SetHook(t.Context(), h.ECSHook()))
+	const hooks = "service.deploymentConfiguration.[strategy, length(lifecycleHooks || '')]"
+	got := run(h, t.TempDir(), nil, "aws", "ecs", "update-service", "--cluster", "shop", "--service", "api", "--deployment-configuration", `{"lifecycleHooks": []}`,
+		"--query", hooks, "--output", "text")
+	if got.stdout != "BLUE_GREEN\t0\n" {
+		t.Errorf("the service has %q (%s), want its strategy and no hook", got.stdout, got.stderr)
+	}
 }

@@ -69,6 +69,11 @@ func TestAnInstallationMovesFromTheStackToTerraform(t *testing.T) {
 	t.Log("the service registers, and stands by")
 	s.Install("registered_services: true\n" + s.read("cutover.yaml"))
 	s.useServiceModule("")
+	undo := s.edit("cutover.tf", `"api"`, `"shop"`)
+	restore := s.edit("cutover.yaml", "  api:\n    ecs: {cluster: shop, service: api}\n    codedeploy: {application: shop,", "  shop:\n    ecs: {cluster: shop}\n    codedeploy: {application: other,")
+	s.expect(1, apply(), "cutover's config for shop names the ECS service shop/shop, but service_arn is")
+	undo()
+	restore()
 	s.expect(0, apply(), "5 added, 0 changed, 0 destroyed", "this config is not in force")
 	s.assertLive("v1", "b")
 

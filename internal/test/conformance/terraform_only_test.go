@@ -60,6 +60,9 @@ func TestTerraformAloneInstallsCutoverAndRegistersTwoServicesInTwoVPCs(t *testin
 			undo := s.edit(example, "status = 200", "statuss = 200")
 			s.expect(1, plan(), "cutover refuses the config of api", `"statuss"`, `"status"`)
 			undo()
+			undo = s.edit(example, "aws_ecs_cluster.this.name", `"elsewhere"`)
+			s.expect(1, apply(), "cutover's config for api names the ECS service elsewhere/api, but service_arn is")
+			undo()
 
 			t.Log("an apply edits a check, and the next release must pass it")
 			s.actAs(func() { shop(asTerraform) })
