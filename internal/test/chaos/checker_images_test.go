@@ -84,11 +84,26 @@ func (c *checker) checkImage(d *deployment, rule int) {
 // or it is itself retried, once, with a fix.
 func (c *checker) checkRepeat(d *deployment, p *push) {
 	last := c.tries[p][len(c.tries[p])-1]
+	fixed := c.mayBeFixed(last.deployment, p.rule, d.claim.during.to)
+	if !fixed {
+		c.countRetryAfterInterruption(last.deployment, 1-p.rule)
+	}
 	withFix := !c.hadRetriedImage(last.deployment, p.rule)
-	if !c.failed(last.deployment) || last.withFix || withFix && !c.mayBeFixed(last.deployment, p.rule, d.claim.during.to) {
+	if !c.failed(last.deployment) || last.withFix || withFix && !fixed {
 		c.fail("once", "%s repeats a push that has had its deployment", d.id)
 	}
 	c.tries[p] = append(c.tries[p], try{d, withFix})
+}
+
+// countRetryAfterInterruption counts a rule's image in a release as its one retry with a fix, if a person may have ended
+// its try before. A fix that was interrupted doesn't go again alone, but waits for a fix of its own.
+func (c *checker) countRetryAfterInterruption(d *deployment, rule int) {
+	for _, p := range c.pushesOf(rule) {
+		tries := c.tries[p]
+		if i := slices.Index(tries, try{d, false}); i > 0 && c.interrupted(tries[i-1].deployment) && c.mayBeFixed(tries[i-1].deployment, rule, d.claim.during.to) {
+			tries[i].withFix = true
+		}
+	}
 }
 
 // hadRetriedImage reports whether a release included the other rule's image as a retry with a fix.
