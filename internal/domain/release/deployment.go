@@ -91,12 +91,12 @@ func (o Observation) deployment(id string) (Deployment, bool) {
 const rollbackGrace = time.Minute
 
 // ActiveDeployment returns the deployment that keeps another from starting.
-func (o Observation) ActiveDeployment() (Deployment, bool) {
-	return o.find(func(d Deployment) bool {
-		// A deployment that ended during this reconcile may have done so after the service and its tasks were read.
-		return d.Status == DeploymentRunning || o.Live.HasExtraTasks && d.Ended.After(o.Now) ||
-			d.RollbackDue && o.Live.HasExtraTasks && o.Now.Before(d.Ended.Add(rollbackGrace))
-	})
+func (o Observation) ActiveDeployment() (Deployment, bool) { return o.find(o.isActive) }
+
+func (o Observation) isActive(d Deployment) bool {
+	// A deployment that ended during this reconcile may have done so after the service and its tasks were read.
+	return d.Status == DeploymentRunning || o.Live.HasExtraTasks && d.Ended.After(o.Now) ||
+		d.RollbackDue && o.Live.HasExtraTasks && o.Now.Before(d.Ended.Add(rollbackGrace))
 }
 
 // successorGrace is how long a deployment that has replaced another may take to be listed.

@@ -102,7 +102,7 @@ func (d *decider) rulesUndoneBy(rollback Release) []Rule {
 // rulesMaybeChangedBy returns the rules whose images a manual release may replace. A rollback also replaces the images of
 // the deployment that it stops, and those of a foreign deployment are unknown.
 func (d *decider) rulesMaybeChangedBy(manual ManualRelease) []Rule {
-	running, busy := d.observed.ActiveDeployment()
+	running, busy := d.deploymentToUndo()
 	if manual.Kind == KindRollback && d.ownInFlight() == nil && (busy && !running.Restart || d.observed.Live.FailedWithoutRollback) {
 		return d.service.Rules()
 	}
@@ -111,7 +111,7 @@ func (d *decider) rulesMaybeChangedBy(manual ManualRelease) []Rule {
 
 // ownInFlight returns the release that is deploying, or that is being rolled back unless someone has replaced its rollback.
 func (d *decider) ownInFlight() *Release {
-	if running, busy := d.observed.ActiveDeployment(); d.State.Current != nil || busy && d.service.isForeign(running) {
+	if running, busy := d.deploymentToUndo(); d.State.Current != nil || busy && d.service.isForeign(running) {
 		return d.State.Current
 	}
 	return d.State.RollingBack

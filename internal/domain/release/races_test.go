@@ -47,6 +47,32 @@ func TestAnUncheckedReleaseIsRolledBackThoughItEndedWhileItWasPreempted(t *testi
 	w.expectHistory("v2 failed")
 }
 
+func TestARollbackUndoesAReleaseThatEndedAfterTheServiceWasRead(t *testing.T) {
+	for name, showsRollout := range map[string]bool{"extra tasks": false, "an unlisted rollout": true} {
+		t.Run(name, func(t *testing.T) {
+			w := installed(t)
+			w.template("new")
+			w.expectStart(nil, pinned("v1"), "new")
+			w.push("v2")
+			before := w.live
+			w.succeed()
+			after := w.live
+			w.newest().Ended = w.now.Add(step + time.Second)
+			w.live, w.live.HasExtraTasks = before, true
+			if showsRollout {
+				w.deployments = append(w.deployments, Deployment{ID: "ecs-svc/1", Created: w.newest().Created})
+			}
+			w.expectAccepted(Command{Op: OpRollback})
+			w.live, w.deployments = after, w.deployments[:1]
+
+			w.expectStart(nil, pinned("v1"))
+			w.succeed()
+			// The rollback changed no image, so the push is still wanted.
+			w.expectStart(nil, pinned("v2"))
+		})
+	}
+}
+
 func TestADeploymentContinuesOnlyTheOneThatItReplaced(t *testing.T) {
 	w := installed(t)
 	w.rollOutByHand("hotfix")

@@ -223,8 +223,9 @@ func (d *decider) saveRollbackInfo(plan Plan) {
 // the one that the live revision replaced.
 func (d *decider) defaultRollbackTarget() *ServedRevision {
 	i := len(d.State.RevisionHistory) - 1
+	running, busy := d.deploymentToUndo()
 	// A restart replaces nothing, so stopping it would be no way back.
-	if running, _ := d.observed.ActiveDeployment(); d.idle() && !d.observed.Live.FailedWithoutRollback || running.Restart && d.State.Current == nil {
+	if live := d.observed.Live; d.State.Current == nil && (live.Exists && !busy && !live.FailedWithoutRollback || running.Restart) {
 		i--
 	}
 	for i >= 0 && d.State.RevisionHistory[i].Failed {

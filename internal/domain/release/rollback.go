@@ -22,10 +22,22 @@ func (d *decider) rollbackTarget(named *ServedRevision) *ServedRevision {
 	return named
 }
 
+// deploymentToUndo returns the active deployment that began after the serving release. The service may have been read
+// before that release's own deployment ended, and a rollback that took it for another would lead to the release itself.
+func (d *decider) deploymentToUndo() (Deployment, bool) {
+	var own Deployment
+	if serving := d.State.Serving(); serving != nil && serving.Release != nil {
+		own, _ = d.observed.deployment(serving.Release.DeploymentID)
+	}
+	return d.observed.find(func(other Deployment) bool {
+		return d.observed.isActive(other) && (own.Status != DeploymentSucceeded || other.ID != own.ID && !other.Created.Before(own.Ended))
+	})
+}
+
 // describeUndone says what a rollback to the target gets rid of, with a warning if that never failed.
 func (d *decider) describeUndone(target RevisionRef) (what, warning string) {
 	serving := d.State.Serving()
-	running, busy := d.observed.ActiveDeployment()
+	running, busy := d.deploymentToUndo()
 	switch current := d.State.Current; {
 	case current != nil:
 		return current.title(), ""
