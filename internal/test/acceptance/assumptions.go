@@ -24,8 +24,8 @@ const (
 
 	breakerCounts assumption = "Whether the circuit breaker counts tasks that run and then exit"
 	rollbackWhen  assumption = "Whether a failed deployment's rollback is created with the failure, or some seconds later"
-	stopScope     assumption = "Whether IAM judges `codedeploy:StopDeployment` and `ContinueDeployment` by the deployment group, or by no resource"
-	leadingKeys   assumption = "Whether IAM judges each item of a transaction by its own `dynamodb:LeadingKeys`, or by those of them all"
+	stopScope     assumption = "Whether IAM evaluates `codedeploy:StopDeployment` and `ContinueDeployment` by the deployment group, or by no resource"
+	leadingKeys   assumption = "Whether IAM evaluates each item of a transaction by its own `dynamodb:LeadingKeys`, or by those of them all"
 	typeWildcard  assumption = "Whether a wildcard may stand in the resource type of a policy's ARN"
 
 	templateKey      assumption = "Whether a launch's Spot request, licences and host group have the key `ec2:LaunchTemplate`"
