@@ -56,6 +56,7 @@ func newWorkspace(h *harness.Harness, tool tool, source string) *workspace {
 	w.write("cli.tfrc", fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", mirror))
 	w.env = []string{"TF_CLI_CONFIG_FILE=" + filepath.Join(w.folder, "cli.tfrc"), "TF_IN_AUTOMATION=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color", "GOGC=400"}
 	w.env = append(w.env, "AWS_ACCESS_KEY_ID="+asTerraform)
+	h.IAM.EnforceOnlyIn(asTerraform, "lambda", "dynamodb")
 	w.actAs(func() { h.Grant(asTerraform, "Terraform") })
 	return w
 }
