@@ -20,12 +20,17 @@ import (
 // deployments returns the example's deployments in the order that ListDeployments gives. The trial has too few to need
 // a second page.
 func (a *account) deployments(ctx context.Context) ([]cdtypes.DeploymentInfo, error) {
-	listed, err := a.codedeploy.ListDeployments(ctx, &codedeploy.ListDeploymentsInput{ApplicationName: new(application), DeploymentGroupName: new(group)})
-	if err != nil {
-		return nil, err
+	var ids []string
+	pages := codedeploy.NewListDeploymentsPaginator(a.codedeploy, &codedeploy.ListDeploymentsInput{ApplicationName: new(application), DeploymentGroupName: new(group)})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, page.Deployments...)
 	}
 	var all []cdtypes.DeploymentInfo
-	for _, id := range listed.Deployments {
+	for _, id := range ids {
 		out, err := a.codedeploy.GetDeployment(ctx, &codedeploy.GetDeploymentInput{DeploymentId: &id})
 		if err != nil {
 			return nil, err
