@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/cutover/cutover/internal/config"
-
 	"github.com/cutover/cutover/internal/domain/imageref"
+	"github.com/cutover/cutover/internal/domain/reason"
 )
 
 // Accepted is the revision that has all of a service's traffic and has not failed. Followers and jobs take its digests.
@@ -34,7 +34,7 @@ type ContainerImage struct {
 // syncAccepted keeps State.Accepted up to date.
 func (d *decider) syncAccepted() {
 	source, old := d.acceptedRevision(), d.State.Accepted
-	if source == nil || d.service.ASG != nil {
+	if source == nil || d.service.ASG != nil || d.acceptedIsBeingReplaced() {
 		return
 	}
 	next := Accepted{Revision: source.Revision, Number: source.Ref.Number, Since: source.Since}
@@ -56,6 +56,17 @@ func (d *decider) syncAccepted() {
 		next.Returned = true
 	}
 	d.State.Accepted, d.AcceptedChanged = &next, true
+}
+
+// acceptedIsBeingReplaced reports whether someone's deployment has cut the accepted release's bake short, and still runs. That
+// release's tasks keep the traffic meanwhile, so the revision before it must not be accepted again.
+func (d *decider) acceptedIsBeingReplaced() bool {
+	old := d.State.Accepted
+	if old == nil || d.State.Current != nil || d.idle() {
+		return false
+	}
+	return !slices.ContainsFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.Revision == old.Revision }) &&
+		!slices.ContainsFunc(d.Ended, func(r Release) bool { return r.DeploymentID != "" && r.Cause != reason.Superseded })
 }
 
 // imagesServed returns the ECR images that a revision's containers ran.

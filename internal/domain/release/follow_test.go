@@ -126,3 +126,27 @@ func TestAFollowersRollbackPassesEveryRevisionWithTheImageThatItsLeaderLeft(t *t
 		t.Errorf("the rollback is %+v, want one to %s", got, first)
 	}
 }
+
+func TestAReleaseThatSomeoneReplacesInItsBakeStaysAcceptedUntilTheirDeploymentEnds(t *testing.T) {
+	w := installed(t)
+	w.expectStart(w.push("v2"), pinned("v2"))
+	w.progress.Baking = true
+	expect := func(version string) {
+		t.Helper()
+		w.reconcile(nil)
+		if got := w.state.Accepted; got.Images[0].Digest != digest(version) || got.Returned {
+			t.Fatalf("accepted: %+v, want %s and no return", got, version)
+		}
+	}
+	expect("v2")
+
+	w.rollOutByHand("hotfix")
+	own := &w.deployments[0]
+	own.Status, own.Ended = DeploymentFailed, w.newest().Created
+	expect("v2")
+	expect("v2")
+	w.expectHistory("v2 failed")
+
+	w.succeed()
+	expect("hotfix")
+}
