@@ -65,7 +65,8 @@ func (r *Reconciler) reconcile(ctx context.Context, service release.Service, req
 	} else if !errors.Is(err, errOneMorePass) {
 		return decision, err
 	}
-	if _, err = r.pass(ctx, service, request{}); errors.Is(err, errOneMorePass) {
+	second, err := r.pass(ctx, service, request{})
+	if accepted = accepted || second.AcceptedChanged; errors.Is(err, errOneMorePass) {
 		err = nil
 	}
 	return decision, err
