@@ -3,6 +3,7 @@ package awsapi
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -92,4 +93,10 @@ func (r *Roles) session(wanted role.Role) *aws.CredentialsCache {
 		r.sessions[wanted] = aws.NewCredentialsCache(provider, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 5 * time.Minute })
 	}
 	return r.sessions[wanted]
+}
+
+// CallerName returns the name of the user or session in a caller's ARN, or is empty if AWS gave none.
+func CallerName(arn *string) string {
+	text := aws.ToString(arn)
+	return text[strings.LastIndexAny(text, ":/")+1:]
 }

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,7 +104,7 @@ func (c *Client) versions(ctx context.Context, template string, in ec2.DescribeL
 func versionWithoutData(from types.LaunchTemplateVersion) Version {
 	return Version{
 		TemplateID: aws.ToString(from.LaunchTemplateId), TemplateName: aws.ToString(from.LaunchTemplateName), Number: int(aws.ToInt64(from.VersionNumber)),
-		Created: aws.ToTime(from.CreateTime).UTC(), Creator: path.Base(aws.ToString(from.CreatedBy)), IsDefault: aws.ToBool(from.DefaultVersion), description: from.VersionDescription,
+		Created: aws.ToTime(from.CreateTime).UTC(), Creator: awsapi.CallerName(from.CreatedBy), IsDefault: aws.ToBool(from.DefaultVersion), description: from.VersionDescription,
 	}
 }
 

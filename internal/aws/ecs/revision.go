@@ -34,8 +34,6 @@ func RevisionFromARN(arn string) release.Revision {
 type TaskDefinition struct {
 	release.Revision
 	Active bool
-	// RegisteredBy is the name of the user or session. A Lambda function's session is named after the function.
-	RegisteredBy string
 	// Roles has the task role and the execution role, where they are set. Each is a name or an ARN.
 	Roles []string
 	// FirstEssential is the name of the first essential container.
@@ -65,9 +63,10 @@ func (c *Client) TaskDefinition(ctx context.Context, name string) (TaskDefinitio
 		Revision: release.Revision{
 			ID: aws.ToString(def.TaskDefinitionArn), Family: aws.ToString(def.Family), Number: int(def.Revision),
 			NetworkMode: string(def.NetworkMode), Registered: aws.ToTime(def.RegisteredAt).UTC(), Document: document, Architecture: architecture(def),
+			RegisteredBy: awsapi.CallerName(def.RegisteredBy),
 		},
-		Active: def.Status == types.TaskDefinitionStatusActive, RegisteredBy: path.Base(aws.ToString(def.RegisteredBy)),
-		Roles: slices.DeleteFunc(aws.ToStringSlice([]*string{def.TaskRoleArn, def.ExecutionRoleArn}), func(role string) bool { return role == "" }),
+		Active: def.Status == types.TaskDefinitionStatusActive,
+		Roles:  slices.DeleteFunc(aws.ToStringSlice([]*string{def.TaskRoleArn, def.ExecutionRoleArn}), func(role string) bool { return role == "" }),
 	}
 	d.IsTemplate = d.Active && slices.ContainsFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == install.TemplateTag })
 	if i := slices.IndexFunc(out.Tags, func(tag types.Tag) bool { return aws.ToString(tag.Key) == install.OwnerTag }); i >= 0 {

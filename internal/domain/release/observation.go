@@ -110,6 +110,8 @@ type Revision struct {
 	Architecture string
 	Containers   []Container
 	Registered   time.Time
+	// RegisteredBy is the name of the user or session. A Lambda function's session is named after the function.
+	RegisteredBy string
 	// FixedPorts has a task definition's fixed host ports, and SecurityGroups a launch template's groups.
 	FixedPorts     []reachability.Mapping
 	SecurityGroups []string

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cutover/cutover/internal/domain/imageref"
@@ -56,6 +57,17 @@ func (d *decider) describeUndone(target RevisionRef) (what, warning string) {
 		warning += fmt.Sprintf("; release %d is still at its before_deploy tasks, and `cutover reject` drops that one alone", p.Number)
 	}
 	return serving.title(), warning
+}
+
+// warnOfTarget adds to the warning if the release that a rollback leads to was itself found worse than its predecessor.
+func (d *decider) warnOfTarget(target RevisionRef) {
+	i := d.historyIndexOf(target)
+	if i < 0 {
+		return
+	}
+	if r := d.State.RevisionHistory[i].Release; r != nil && r.Analysis.Failed() {
+		d.Warning = strings.TrimPrefix(d.Warning+"; it returns to "+r.title()+r.Analysis.doubts(), "; ")
+	}
 }
 
 func (s ServedRevision) title() string {

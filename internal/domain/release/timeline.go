@@ -44,6 +44,14 @@ func (d *decider) noteForeignDeployment(before, now ServedRevision) {
 	change := Change{Kind: ChangeDeployment, Revision: now.Revision, Replaced: before.Revision, Images: d.imagesOf(d.observed.Live.Revision.Containers)}
 	now.Images = change.Images
 	change.Text = fmt.Sprintf("someone outside cutover deployed %s %s, in place of %s", WordsFor(d.service.Service).Revision, now, before)
+	live, old := d.observed.Live.Revision, d.revision(before.Revision)
+	if live.RegisteredBy != "" && live.Number > before.Ref.Number {
+		// AWS doesn't say who started a deployment, and whoever made an older revision is unlikely to be them.
+		change.Text += "; " + live.RegisteredBy + " made it"
+	}
+	if paths := pathsOf(d.changes(old, live)); old.ID != "" && len(paths) > 0 {
+		change.Text += "; it changed " + listPaths(paths)
+	}
 	d.noteChange(change)
 }
 

@@ -92,7 +92,7 @@ func revisionOf(v ec2.Version) release.Revision {
 	return release.Revision{
 		ID: revisionID(v.TemplateID, v.Number), Family: v.TemplateName, Number: v.Number, Registered: v.Created, NetworkMode: release.InstanceNetworkMode,
 		Containers: []release.Container{{Name: release.InstanceContainer, Image: v.Image}}, Document: v.Settings(v.Image),
-		Settings: settings, SettingsHash: fmt.Sprintf("%x", sha256.Sum256(settings)), SecurityGroups: v.SecurityGroups(),
+		Settings: settings, SettingsHash: fmt.Sprintf("%x", sha256.Sum256(settings)), SecurityGroups: v.SecurityGroups(), RegisteredBy: v.Creator,
 	}
 }
 
