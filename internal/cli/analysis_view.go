@@ -86,6 +86,8 @@ func viewAnalysis(r release.Release) analysisView {
 		switch {
 		case w.Verdict == analysis.Pass && ended && w.JudgedTo.Before(w.To):
 			v.Reason += "; the release ended before the data of its last " + phrase.Count(int(w.To.Sub(w.JudgedTo).Minutes()), "minute") + " was read"
+		case w.Verdict != "" && ended && w.ReadAt.IsZero():
+			v.Reason = "the release ended before CloudWatch had the data of its first minute"
 		case w.Verdict != "":
 		case r.SkipsChecks():
 			v.Reason = "a rollback or an emergency is not judged"
@@ -145,7 +147,7 @@ func (w windowView) verdict() term.Text {
 	case w.Verdict == notJudged:
 		return term.Dim.Of("not judged: " + w.Reason)
 	}
-	return term.Warn.Of("no verdict, too little traffic: " + w.Reason)
+	return term.Warn.Of("no verdict: " + w.Reason)
 }
 
 // old returns what a minute is compared with.

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cutover/cutover/internal/cli/explain"
 	"github.com/cutover/cutover/internal/cli/term"
@@ -93,17 +92,18 @@ func (w *waiter) narrateAnalysis(a *awaited, r release.Release) {
 	if r.Analysis == nil {
 		return
 	}
+	view := viewAnalysis(r)
 	for _, stretch := range []struct {
 		name release.Stretch
-		release.Window
-	}{{release.InShift, r.Analysis.Shift}, {release.InBake, r.Analysis.Bake}} {
+		windowView
+	}{{release.InShift, view.Shift}, {release.InBake, view.Bake}} {
 		switch {
-		case stretch.Verdict == "":
+		case stretch.Verdict == notJudged:
 		case stretch.Verdict == analysis.Fail && r.Stopping == nil && r.Outcome != release.Failed && r.RolledBack == nil:
 			w.warn(a, "in the %s, the traffic of release %d was worse than the old tasks': %s. It was not rolled back. If no other outage explains it, run `cutover rollback %s`.",
 				stretch.name, r.Number, stretch.Reason, a.question.Service)
 		default:
-			w.once(a, term.Plain.Of(fmt.Sprintf("analysis of the %s: %s: %s", stretch.name, strings.ReplaceAll(string(stretch.Verdict), "_", " "), stretch.Reason)))
+			w.once(a, term.Plain.Of(fmt.Sprintf("analysis of the %s: %s", stretch.name, stretch.verdict().Content)))
 		}
 	}
 }
