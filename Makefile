@@ -43,7 +43,7 @@ test: ## Run the tests, fetching Node for the CDK if it is missing; RACE=1 adds 
 	$(WITH_TOOLS) RAPID_SEED=1 go test -timeout 30m $(if $(filter 1,$(RACE)),-race) ./...
 
 soak: ## Run 100,000 histories of faults, and see that removing a safeguard fails one
-	go test -count=1 -v -timeout 60m -tags soak ./internal/test/chaos -histories 100000
+	go test -count=1 -v -timeout 3h -tags soak ./internal/test/chaos -histories 100000
 	go test -count=1 -v -timeout 60m ./internal/controller/hook -run TestOdds -runs 1000
 	go test -count=1 -timeout 60m ./internal/domain/release ./internal/domain/tagpolicy ./internal/domain/freeze -rapid.checks 1000
 

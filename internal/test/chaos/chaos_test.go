@@ -4,9 +4,12 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -18,7 +21,7 @@ var (
 	firstSeed    = flag.Uint64("from", 1, "the first history's seed")
 	oneSeed      = flag.Uint64("seed", 0, "run only this history, and print its steps")
 	onlyPlatform = flag.String("platform", "", "run every history on this platform, whatever its seed says")
-	failures     = flag.Int("failures", 1, "stop after this many failing histories")
+	failures     = flag.Uint64("failures", 1, "stop after this many failing histories")
 )
 
 // situations lists the cases that some history must reach. Otherwise the run could pass without having tested them.
@@ -109,21 +112,9 @@ func TestHistories(t *testing.T) {
 		}
 		return
 	}
-	reached, failed := map[string]int{}, 0
-	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {
-		w := history(t, seed, false)
-		if found := checkJournal(&w.journal); len(found) > 0 {
-			t.Errorf("seed %d breaks %q: %s (replay it with -seed %[1]d -platform %[4]s)", seed, found[0].rule, found[0].detail, platformOf(seed))
-			if failed++; failed >= *failures {
-				return
-			}
-		}
-		for situation := range w.reached {
-			reached[situation]++
-		}
-		if done := seed - *firstSeed + 1; done%2500 == 0 {
-			t.Logf("%d histories run", done)
-		}
+	reached := runHistories(t)
+	if t.Failed() {
+		return
 	}
 	var counts strings.Builder
 	for _, situation := range slices.Sorted(maps.Keys(reached)) {
@@ -139,6 +130,40 @@ func TestHistories(t *testing.T) {
 			t.Errorf("no history reached %q", situation)
 		}
 	}
+}
+
+// runHistories runs the seeds on every core, and counts the histories that reach each situation.
+func runHistories(t *testing.T) map[string]int {
+	var (
+		taken, failed atomic.Uint64
+		mu            sync.Mutex
+		reached       = map[string]int{}
+	)
+	work := func(t *testing.T) {
+		t.Parallel()
+		for n := taken.Add(1); n <= *histories && failed.Load() < *failures; n = taken.Add(1) {
+			seed := *firstSeed + n - 1
+			w := history(t, seed, false)
+			if found := checkJournal(&w.journal); len(found) > 0 {
+				t.Errorf("seed %d breaks %q: %s (replay it with -seed %[1]d -platform %[4]s)", seed, found[0].rule, found[0].detail, platformOf(seed))
+				failed.Add(1)
+			}
+			mu.Lock()
+			for situation := range w.reached {
+				reached[situation]++
+			}
+			mu.Unlock()
+			if n%2500 == 0 {
+				t.Logf("%d histories run", n)
+			}
+		}
+	}
+	t.Run("seeds", func(t *testing.T) {
+		for range runtime.GOMAXPROCS(0) {
+			t.Run("worker", work)
+		}
+	})
+	return reached
 }
 
 func TestASeedReplaysExactly(t *testing.T) {

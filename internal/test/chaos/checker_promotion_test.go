@@ -145,7 +145,12 @@ func (c *checker) checkPromotionArrived() {
 		return
 	}
 	last, provenAt := passes[len(passes)-1], passes[0].at+c.soak
-	storedAt := staging.endedReleases[slices.IndexFunc(staging.endedReleases, func(f endedRelease) bool { return f.deployment == last.id })].at
+	stored := slices.IndexFunc(staging.endedReleases, func(f endedRelease) bool { return f.deployment == last.id })
+	if stored < 0 {
+		c.fail("stored", "staging's history lacks %s", last.id)
+		return
+	}
+	storedAt := staging.endedReleases[stored].at
 	// Staging vouches for a release only if it found that live, and no emergency or rollback of it was pending then or later.
 	if slices.ContainsFunc(staging.deployments, func(d *deployment) bool { return d.claim == nil && d.created > last.created && d.created < storedAt }) ||
 		slices.ContainsFunc(staging.commands, func(manual *command) bool {

@@ -21,6 +21,7 @@ var failingSeed = regexp.MustCompile(`seed (\d+) breaks "[^"]+"`)
 func TestRemovingASafeguardFailsAHistory(t *testing.T) {
 	for _, s := range safeguards {
 		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
 			path, err := filepath.Abs(filepath.Join("../..", s.file))
 			if err != nil {
 				t.Fatal(err)
@@ -43,7 +44,7 @@ func TestRemovingASafeguardFailsAHistory(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			out, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-run", "^TestHistories$", ".", "-platform", s.on, "-histories", strconv.Itoa(*maxHistories)).CombinedOutput()
+			out, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-parallel=1", "-timeout=0", "-run", "^TestHistories$", ".", "-platform", s.on, "-histories", strconv.Itoa(*maxHistories)).CombinedOutput()
 			found := failingSeed.FindSubmatch(out)
 			if err == nil || found == nil {
 				t.Fatalf("no history failed (%v):\n%s", err, out)
