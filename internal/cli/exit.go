@@ -97,8 +97,8 @@ func commandOf(err error) string {
 
 // errorWithNextStep returns an error that has the next step, if there is one, on a line of its own.
 func errorWithNextStep(message, next string) error {
-	if step := advice(next).Content; step != "" {
-		message += "\n" + step
+	if next != "" {
+		message += "\n" + next
 	}
 	return errors.New(message)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -20,13 +21,16 @@ func field(screen *term.Screen, name string, text term.Text) {
 	}
 }
 
-// advice returns a next step to print. It is empty for the step of a service that is up to date, where there is nothing
-// to do.
-func advice(next string) term.Text {
+// serviceCommand matches the start of a command that needs nothing but a service, or that has a placeholder for one.
+var serviceCommand = regexp.MustCompile("(`cutover (?:status|history|show|rollback|resume|approve|reject|unlock|promote))(`| --)|(`cutover deploy) SERVICE\\b")
+
+// advice returns a next step to print, with the service's name in its commands. It is empty for the step of a service that is
+// up to date, where there is nothing to do.
+func advice(service, next string) term.Text {
 	if next == (reason.Reason{Code: reason.UpToDate}).NextStep() {
 		next = ""
 	}
-	return term.Plain.Of(next)
+	return term.Plain.Of(serviceCommand.ReplaceAllString(next, "${1}${3} "+service+"${2}"))
 }
 
 // urgency ranks a service's status by how much it needs attention. The most urgent comes first.

@@ -106,6 +106,10 @@ func viewEntries(t query.Timeline, labels explain.Labels) []entryView {
 		if r.Kind == release.KindRollback || r.Returns {
 			entry.Kind = "rollback"
 		}
+		if r.Outcome == release.Succeeded && r.DeploymentID != "" {
+			// The entry's own time is the start, which may be long before.
+			entry.Text += "; it had all the traffic by " + cmp.Or(r.ShiftedAt, r.EndedAt).UTC().Format(time.TimeOnly)
+		}
 		if r.Note != "" && !r.Returns {
 			entry.Text += "; note: " + r.Note
 		}

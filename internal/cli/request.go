@@ -115,7 +115,7 @@ func (v replyView) draw(screen *term.Screen) {
 	screen = screen.Rewording(v.labels.Apply)
 	screen.Labeled(term.Good.Of(v.Service+":"), 2, term.Plain.Of(v.Reason))
 	field(screen, "Now", term.Plain.Of(v.Status.Reason))
-	field(screen, "Next", advice(v.Status.Next))
+	field(screen, "Next", advice(v.Service, v.Status.Next))
 }
 
 // report prints a reply, and returns an error if the command was refused.
@@ -128,7 +128,7 @@ func (req *request) report(reply trigger.Reply) error {
 	if reply.Reason.Code == reason.CommandRefused {
 		return fmt.Errorf("nothing was changed: %s", reply.Reason.Text)
 	}
-	return errorWithNextStep(reply.Reason.Text, reply.Reason.NextStep())
+	return errorWithNextStep(reply.Reason.Text, advice(req.Service, reply.Reason.NextStep()).Content)
 }
 
 // submit sends the request and prints the reply.

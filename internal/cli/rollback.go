@@ -48,6 +48,17 @@ func (req *request) setRollbackTarget(name string) error {
 		return err
 	}
 	to, err := history.Destination(name)
+	for _, rule := range release.NewService(req.InForce, req.InForce.Services[req.Service]).Rules() {
+		if err == nil {
+			break
+		}
+		// The history also shows image tags that only ECR knows.
+		if _, found, _ := req.Reconciler.Registry.Lookup(req.session.ctx, rule, name); found != nil {
+			if byDigest, unknown := history.Destination(found.Image.Digest); unknown == nil {
+				to, err = byDigest, nil
+			}
+		}
+	}
 	if err != nil {
 		return usagef("--to %v", err)
 	}

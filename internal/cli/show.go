@@ -166,7 +166,7 @@ func (v showView) draw(screen *term.Screen) {
 	} else {
 		field(screen, "Result", term.Plain.Of(v.Reason))
 	}
-	field(screen, "Next", advice(v.Next))
+	field(screen, "Next", advice(v.Service, v.Next))
 	v.drawLinks(screen)
 	v.drawChanges(screen)
 	v.drawTimeline(screen)

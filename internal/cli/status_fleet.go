@@ -226,7 +226,7 @@ func (f fleetView) draw(screen *term.Screen) {
 		}
 		words := v.Reason
 		if v.urgency < busy {
-			words = strings.TrimSuffix(words, ".") + ". " + advice(v.Next).Content
+			words = strings.TrimSuffix(words, ".") + ". " + advice(v.Service, v.Next).Content
 		}
 		for _, problem := range v.otherProblems() {
 			words = strings.TrimSuffix(strings.TrimSpace(words), ".") + ". Also, " + problem.Reason

@@ -95,7 +95,7 @@ func readService(s *session, in *installation, name string, watched bool) (drawa
 	// Show mixed instances separately, because the status gives priority to a waiting release, which may wait for a
 	// long time.
 	if mixed := preview.Observed.Live.MixedInstances; mixed != nil && view.Code != mixed.Code {
-		view.mixed, view.NeedsPerson = mixed.Text+". "+mixed.NextStep(), view.NeedsPerson || view.urgency != busy
+		view.mixed, view.NeedsPerson = mixed.Text+". "+advice(name, mixed.NextStep()).Content, view.NeedsPerson || view.urgency != busy
 	}
 	running, deploying := preview.Observed.ActiveDeployment()
 	// Leave the revision out during a deployment, when the platforms differ on whether the old or the new revision is
@@ -177,7 +177,7 @@ func (v serviceView) draw(screen *term.Screen) {
 	screen.Line(term.Bold.Of(v.Service), term.Plain.Of("  "), v.urgency.style().Of(string(v.Code)), term.Dim.Of(since))
 	screen.Labeled(term.Text{}, 2, term.Plain.Of(v.Reason))
 	screen.Line()
-	field(screen, "Next", advice(v.Next))
+	field(screen, "Next", advice(v.Service, v.Next))
 	if v.Mode == config.ModeObserve {
 		field(screen, "Mode", term.Plain.Of("observe: cutover records, and starts nothing"))
 	}

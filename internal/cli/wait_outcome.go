@@ -74,7 +74,7 @@ func (a *awaited) nextStep() string {
 			service, next = status.GoesFirstTo, status.Ahead.Reason.NextStep()
 		}
 	}
-	if next = advice(next).Content; next != "" && (a.leader != nil || service != a.question.Service) {
+	if next = advice(service, next).Content; next != "" && (a.leader != nil || service != a.question.Service) {
 		return "For " + service + ": " + next
 	}
 	return next

@@ -30,10 +30,16 @@ type stageView struct {
 	Release *releaseView `json:"release"`
 
 	labels explain.Labels
+	// nextIn is the service in which the next step is to be taken.
+	nextIn string
 }
 
 func viewStage(a query.Answer) stageView {
 	v := stageView{Service: a.Input.Service.Name, Stage: a.Stage, reasonView: viewReason(a.Reason), Release: viewRelease(a.Release), labels: a.Labels}
+	v.nextIn = v.Service
+	for status := a.Status; status.Ahead != nil && status.Ahead.Reason.Code == a.Reason.Code; status = *status.Ahead {
+		v.nextIn = status.GoesFirstTo
+	}
 	switch a.Stage {
 	case explain.Preparing:
 		v.Step = describeTaskStep(a.Input.Service.Service, a.Release)
@@ -67,7 +73,7 @@ func (v stageView) draw(screen *term.Screen) {
 	if v.Release != nil && v.Release.Returns {
 		field(screen, "Why", term.Plain.Of(v.Release.Note))
 	}
-	field(screen, "Next", advice(v.Next))
+	field(screen, "Next", advice(v.nextIn, v.Next))
 }
 
 func (c whyCommand) Run(s *session) error {

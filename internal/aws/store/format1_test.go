@@ -34,7 +34,7 @@ const (
 
 var dumpSums = map[string]string{
 	sampleDump:       "d6e0af4ebe6bdd7ca7d4ecf031b8974d06f5798265b1e847f4ac080fd4dc3fc7",
-	everyFieldDump:   "e1a905988bf9bda62de2d318afd66cd0d744a0d3ea334284a01e7639cfb45b0f",
+	everyFieldDump:   "cd9d85c15af23621faa08313d502bc6a4298ac3e6ca0afc815d204f35a8cbf19",
 	fourthFieldsDump: "14a64c3c6e4b46d80df468649de10c63e426c173b64e4a5490c189ede7b6c2f3",
 	thirdFieldsDump:  "123e0362ae531e44ec7e5b1a699a763fbe3ce3eb5965e9c24b4c1334d9f64cbe",
 	secondFieldsDump: "00aee0fbcdab228621eba579bff8431aa52c8b84b9c67240e8f9b26c35e20bdc",

@@ -177,7 +177,7 @@ func (in Input) findStatus(subj subject) (status Status, known bool) {
 	case i >= 0 && ended[i].Outcome == release.Failed && (!subj.live ||
 		ended[i].DeploymentID != "" && (busy || in.Decision.Next.Kind == release.KindRollback || in.Observed.Live.Revision.ID == ended[i].Revision)):
 		return Status{Stage: Failed, Reason: ended[i].Reason, Release: &ended[i]}, true
-	case subj.live && (i < 0 || ended[i].Outcome != release.Succeeded):
+	case subj.live && (i < 0 || ended[i].Outcome != release.Succeeded || ended[i].RolledBack != nil):
 		return Status{Stage: Live, Reason: reason.New(reason.AlreadyLive, "%s is live", subj.name)}, true
 	case i < 0 && slices.ContainsFunc(in.Decision.State.RevisionHistory, subj.servedAs):
 		return Status{Stage: Replaced, Reason: reason.New(reason.Superseded, "%s was live, and has been replaced", subj.name)}, true

@@ -118,7 +118,9 @@ func (r *Reconciler) resolveRelease(ctx context.Context, service release.Service
 	case past.Outcome != release.Succeeded || past.Revision == "":
 		return nil, refuse("release %d never served: %s", number, past.Reason.Text)
 	}
-	return resolveRevision(ctx, workload, past.Revision)
+	served, err := resolveRevision(ctx, workload, past.Revision)
+	served.Release = past
+	return served, err
 }
 
 func resolveRevision(ctx context.Context, workload Workload, name string) (*release.ServedRevision, error) {

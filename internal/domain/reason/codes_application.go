@@ -16,7 +16,7 @@ const (
 
 var application = Group{"Migrations, followers and jobs", []Entry{
 	{RunningTask, info, ECS, "A `before_deploy` task is running.",
-		"Nothing to do. `cutover wait` shows the task's log."},
+		"Nothing to do. `cutover show` links to the task's log."},
 	{AwaitingCapacity, warn, ECS, "ECS has no room for a `before_deploy` task.",
 		"cutover tries again each minute until the task's timeout. If this lasts, make room for one more task."},
 	{NoTaskContainer, warn, ECS, "The container that `before_deploy` names is missing from the task definition, or is not essential.",

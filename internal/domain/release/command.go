@@ -164,18 +164,25 @@ func (d *decider) recordResult(result CommandResult) {
 	d.Notes = append(d.Notes, result.Reason)
 }
 
-// refuseIfDropped turns a command's result into a refusal if the same decision has already dropped its release.
-func (d *decider) refuseIfDropped() {
-	if d.CommandResult == nil {
+// completeResult tells the sender of a deploy or a rollback what else this decision has done: it may have dropped their release,
+// found it needless, or superseded what waited.
+func (d *decider) completeResult() {
+	if d.CommandResult == nil || d.CommandResult.Release == 0 {
 		return
 	}
+	result := *d.CommandResult
 	for _, ended := range d.Ended {
-		if ended.Number == d.CommandResult.Release && ended.Outcome != Succeeded {
-			d.CommandResult = &CommandResult{ID: d.CommandResult.ID, At: d.CommandResult.At, Release: ended.Number, Reason: ended.Reason}
-			d.State.CommandResults = slices.Clone(d.State.CommandResults)
-			d.State.CommandResults[slices.IndexFunc(d.State.CommandResults, func(a CommandResult) bool { return a.ID == d.CommandResult.ID })] = *d.CommandResult
+		if own := ended.Number == result.Release; own && ended.Outcome != Succeeded {
+			result = CommandResult{ID: result.ID, At: result.At, Release: ended.Number, Reason: ended.Reason}
+			break
+		} else if own && ended.Reason.Code == reason.AlreadyLive {
+			result.Reason.Text += "; that is live already, so nothing changes"
+		} else if ended.Outcome == Superseded {
+			result.Reason.Text += "; " + ended.Reason.Text
 		}
 	}
+	d.CommandResult, d.State.CommandResults = &result, slices.Clone(d.State.CommandResults)
+	d.State.CommandResults[slices.IndexFunc(d.State.CommandResults, func(a CommandResult) bool { return a.ID == result.ID })] = result
 }
 
 func (d *decider) refusal(c Command) string {

@@ -23,6 +23,8 @@ type Deployment struct {
 	// Restart is set if the deployment changes nothing that a release would: it creates the service, or runs the same
 	// revision with other service settings.
 	Restart bool
+	// Unlisted is set if only the service shows that the deployment runs, so that nothing is known of whose it is.
+	Unlisted bool
 	// CarriedOn is set if a restart has replaced the deployment and continued it. Tasks that had the traffic then keep it, and a
 	// rollback leads to those.
 	CarriedOn bool

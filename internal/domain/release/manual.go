@@ -41,7 +41,7 @@ func (d *decider) requestManual(c Command) *ManualRelease {
 		manual.Kind, manual.Preempts = KindRollback, true
 		c.Base = d.rollbackTarget(c.Base)
 		manual.Undoes, d.Warning = d.describeUndone(c.Base.Ref)
-		d.warnOfTarget(c.Base.Ref)
+		d.warnOfTarget(c.Base.Release)
 	}
 	if c.Base != nil {
 		manual.BaseID, manual.Base = c.Base.Revision, new(c.Base.Ref)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cutover/cutover/internal/domain/imageref"
 	"github.com/cutover/cutover/internal/domain/reason"
+	"github.com/cutover/cutover/internal/lib/phrase"
 )
 
 // rollbackTarget returns where a rollback leads, given the revision that the person named, if any. It prefers the revision
@@ -18,7 +19,7 @@ func (d *decider) rollbackTarget(named *ServedRevision) *ServedRevision {
 		return d.defaultRollbackTarget()
 	}
 	if i := d.historyIndexOf(named.Ref); i >= 0 {
-		return &ServedRevision{Revision: d.State.RevisionHistory[i].Revision, Ref: named.Ref}
+		return &ServedRevision{Revision: d.State.RevisionHistory[i].Revision, Ref: named.Ref, Release: d.State.RevisionHistory[i].Release}
 	}
 	return named
 }
@@ -49,9 +50,18 @@ func (d *decider) describeUndone(target RevisionRef) (what, warning string) {
 	case serving.Failed:
 		return serving.title(), ""
 	}
-	warning = "it drops " + serving.title() + ", which never failed"
+	dropped := []string{serving.title()}
+	if i := d.historyIndexOf(target); i >= 0 {
+		dropped = nil
+		for _, served := range slices.Backward(d.State.RevisionHistory[i+1:]) {
+			if !served.Failed {
+				dropped = append(dropped, served.title())
+			}
+		}
+	}
+	warning = "it drops " + phrase.List(dropped) + ", which never failed"
 	if failure := d.State.LastFailure; failure != nil && failure.Code == reason.DeploymentFailed {
-		warning += ", and not the later release that did, which is no longer live"
+		warning += "; the release that last failed is not live, and needs no rollback"
 	}
 	if p := d.State.Preparing; p != nil && p.Outcome == "" {
 		warning += fmt.Sprintf("; release %d is still at its before_deploy tasks, and `cutover reject` drops that one alone", p.Number)
@@ -59,15 +69,15 @@ func (d *decider) describeUndone(target RevisionRef) (what, warning string) {
 	return serving.title(), warning
 }
 
-// warnOfTarget adds to the warning if the release that a rollback leads to was itself found worse than its predecessor.
-func (d *decider) warnOfTarget(target RevisionRef) {
-	i := d.historyIndexOf(target)
-	if i < 0 {
-		return
+// warnOfTarget adds to the warning if a rollback leads to a release that was rolled back, or found worse than the one before it.
+func (d *decider) warnOfTarget(r *Release) {
+	switch {
+	case r != nil && r.RolledBack != nil:
+		d.Warning += fmt.Sprintf("; it returns to %s, which %s had rolled back", r.title(), r.RolledBack.By)
+	case r != nil && r.Analysis.Failed():
+		d.Warning += "; it returns to " + r.title() + r.Analysis.doubts()
 	}
-	if r := d.State.RevisionHistory[i].Release; r != nil && r.Analysis.Failed() {
-		d.Warning = strings.TrimPrefix(d.Warning+"; it returns to "+r.title()+r.Analysis.doubts(), "; ")
-	}
+	d.Warning = strings.TrimPrefix(d.Warning, "; ")
 }
 
 func (s ServedRevision) title() string {

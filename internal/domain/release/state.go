@@ -57,6 +57,8 @@ type State struct {
 	// OutsideChanges.
 	OutsideChanges map[string]OutsideChange `json:"interventions,omitempty"`
 	OverriddenAt   time.Time                `json:"overruled_at,omitzero"`
+	// OutsideDeployment is the id of someone else's deployment that the history has the start of, and not yet the end.
+	OutsideDeployment string `json:"outside_deployment,omitempty"`
 	// CommandResults holds the results of the latest commands.
 	CommandResults []CommandResult `json:"answers,omitempty"`
 

@@ -116,6 +116,8 @@ func (d *decider) idleStatus() reason.Reason {
 	case len(all) > 0:
 	case len(d.Ended) == 0 && d.State.Status.Code == reason.FirstSeen:
 		return d.State.Status
+	case d.observed.Live.Desired == 0:
+		return reason.New(reason.UpToDate, "nothing waits to be deployed, and no %s runs, as the service is scaled to zero", WordsFor(d.service.Service).Unit)
 	default:
 		return reason.New(reason.UpToDate, "nothing waits to be deployed")
 	}
@@ -125,7 +127,9 @@ func (d *decider) idleStatus() reason.Reason {
 	}
 	if serving := d.State.Serving(); len(failures) > 0 && d.idle() && serving != nil && !serving.Failed {
 		verb := " serves"
-		if failures[0].IsFailedRelease() {
+		if d.observed.Live.Desired == 0 {
+			verb = " would serve, but the service is scaled to zero"
+		} else if failures[0].IsFailedRelease() {
 			verb = " still serves"
 		}
 		texts = append(texts, serving.String()+verb)

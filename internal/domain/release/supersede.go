@@ -113,7 +113,7 @@ func (d *decider) dropSuperseded() {
 		}
 		what, at, unsure := d.lastOverride(later(since, last.RequestedAt), d.imageChangedAt(rule), d.leavesImage(rule))
 		if what == "" && last.RequestedAt.After(since) {
-			what, at, unsure = "a rollback or an emergency deployment", last.RequestedAt, last.Unsure
+			what, at, unsure = d.overrideRequestedAt(last.RequestedAt), last.RequestedAt, last.Unsure
 		}
 		if what != "" && (!d.atRest() || !rule.isLive(watch.Image, d.observed.Live.Revision)) {
 			why := reason.New(reason.Superseded, "%s was superseded by %s", watch.Image, what)
@@ -134,6 +134,18 @@ func (d *decider) dropSuperseded() {
 	}
 	d.dropOvertakenTemplate()
 	d.dropSupersededManual()
+}
+
+// overrideRequestedAt names the rollback or the emergency that was requested at a time, as far as the state still shows it.
+func (d *decider) overrideRequestedAt(at time.Time) string {
+	manuals := d.State.ManualReleases()
+	switch i := slices.IndexFunc(manuals, func(m ManualRelease) bool { return m.wantedAt().Equal(at) }); {
+	case i < 0:
+		return "a rollback or an emergency deployment"
+	case manuals[i].Emergency:
+		return "an emergency deployment"
+	}
+	return "a rollback"
 }
 
 // dropOvertakenTemplate drops the waiting template for a change of settings that no reconcile saw live, because a start of our own
@@ -162,9 +174,14 @@ func (d *decider) dropWhatIsLive() {
 	if manual := d.waitingManual(); manual != nil && manual.Kind == KindRollback && !d.observed.Live.FailedWithoutRollback && len(d.State.RevisionHistory) > 0 && d.State.Serving().restores(*manual.Base) {
 		// The rollback's target is live: either stopping the running deployment was enough, or there was nothing to undo.
 		manual.Restores = d.imagesOf(live.Containers)
-		r := d.endManual(Succeeded, reason.New(reason.RolledBack, "%s is done", manual.Subject()))
-		d.recordRollback(r)
-		d.announce(event.RolledBack, r, r.Reason)
+		why := reason.New(reason.RolledBack, "%s is done", manual.Subject())
+		if manual.Undoes == "" {
+			why = reason.New(reason.AlreadyLive, "%s changed nothing, as that was live already", manual.Subject())
+		}
+		r := d.endManual(Succeeded, why)
+		if d.recordRollback(r); r.Undoes != "" {
+			d.announce(event.RolledBack, r, why)
+		}
 		d.advanceManualQueue()
 	}
 	if d.waitingManual() != nil {

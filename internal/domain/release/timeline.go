@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"time"
 
@@ -19,7 +20,7 @@ type Change struct {
 	CommandID string `json:"command_id,omitempty"`
 	By        string `json:"by,omitempty"`
 	Caller    string `json:"caller,omitempty"`
-	// Revision, Replaced and Images are set for someone else's deployment. Replaced is the revision that served before.
+	// Revision, Replaced and Images are set if someone else's deployment has gone live. Replaced is the revision that served before.
 	Revision  string    `json:"revision,omitempty"`
 	Replaced  string    `json:"replaced,omitempty"`
 	Images    []Image   `json:"images,omitempty"`
@@ -38,6 +39,28 @@ const (
 func (d *decider) noteChange(change Change) {
 	change.At, change.ExpiresAt = d.observed.Now, d.expiry(Release{EndedAt: d.observed.Now})
 	d.Changes = append(d.Changes, change)
+}
+
+// syncOutsideDeployment notes the start of someone else's deployment, and its end if that leaves the live revision as it was.
+func (d *decider) syncOutsideDeployment() {
+	serving, word := d.State.Serving(), WordsFor(d.service.Service).Revision
+	running, busy := d.observed.ActiveDeployment()
+	switch id := d.State.OutsideDeployment; {
+	case serving == nil || d.State.Current != nil:
+	case d.idle() && id != "":
+		if d.State.OutsideDeployment = ""; !slices.ContainsFunc(d.Changes, func(c Change) bool { return c.Revision != "" }) {
+			d.noteChange(Change{Kind: ChangeDeployment, Text: fmt.Sprintf("deployment %s has ended, and the %s is still %s", id, word, serving)})
+		}
+	case busy && running.Status == DeploymentRunning && running.ID != id && !running.Unlisted && (running.Restart || d.service.isForeign(running)):
+		text := "someone outside cutover started deployment " + running.ID
+		if running.Restart {
+			text += ", with the same " + word
+		} else if running.Revision != "" {
+			text += fmt.Sprintf(", of %s %s", word, path.Base(running.Revision))
+		}
+		d.State.OutsideDeployment = running.ID
+		d.noteChange(Change{Kind: ChangeDeployment, Text: text})
+	}
 }
 
 func (d *decider) noteForeignDeployment(before, now ServedRevision) {

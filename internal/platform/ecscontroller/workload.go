@@ -112,7 +112,7 @@ func (w *workload) readDeployments(ctx context.Context, known []string) error {
 	isRunning := func(d release.Deployment) bool { return d.Status == release.DeploymentRunning }
 	// ECS lists a deployment only some time after it has begun, and keeps none for a Classic Load Balancer.
 	if wanted := w.Service.TargetRollout(); wanted.InProgress && !neverStarted(w.Service) && !slices.ContainsFunc(w.Observed.Deployments, isRunning) {
-		w.Observed.Deployments = append(w.Observed.Deployments, release.Deployment{ID: wanted.ID, Created: wanted.Created})
+		w.Observed.Deployments = append(w.Observed.Deployments, release.Deployment{ID: wanted.ID, Created: wanted.Created, Unlisted: true})
 	}
 	return nil
 }
