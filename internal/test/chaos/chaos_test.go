@@ -57,6 +57,7 @@ var situations = []string{
 	"no fault but the table", "status checks_delayed", "success after many requests for checks",
 
 	"two rules on one repository", "release of two images", "image retried with a fix", "someone's deployment of a tag", "someone's change of a setting",
+	"someone's deployment in the history",
 	"template like the last", "template that reverts", "ended template_not_live", "status template_not_live", "several holders", "queued manual release", "ended maybe_superseded",
 	"status awaiting_probe", "status probe_unreachable",
 	"renamed_from", "state moved by serviceset", "state moved by deploy", "rename in mid-release", "containers added to a rule",

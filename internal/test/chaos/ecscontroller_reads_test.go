@@ -180,7 +180,7 @@ func (c *ecsController) Observe(ctx context.Context, _ release.Service, options 
 	}
 	t.live.Deployments = t.asDeployments(t.chains)
 	if wanted := t.service.wanted; err == nil && wanted.inProgress && !slices.ContainsFunc(t.live.Deployments, func(d release.Deployment) bool { return d.Status == release.DeploymentRunning }) {
-		t.live.Deployments = append(t.live.Deployments, release.Deployment{ID: wanted.id, Created: wanted.created})
+		t.live.Deployments = append(t.live.Deployments, release.Deployment{ID: wanted.id, Created: wanted.created, Unlisted: true})
 	}
 	return t, err
 }

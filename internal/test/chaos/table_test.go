@@ -143,6 +143,7 @@ func (w *world) SaveState(ctx context.Context, name string, version int64, d rel
 		w.journalDecision(caller(ctx), before, d)
 		w.journalApplication(caller(ctx), d)
 		w.checkCrashes(before, d)
+		w.checkOutsideDeployment(d.State.OutsideDeployment)
 		return nil
 	})
 }
