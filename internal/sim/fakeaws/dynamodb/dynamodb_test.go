@@ -95,6 +95,11 @@ func (db fixture) get(sort string) item {
 func TestEmptyValuesKeepTheirTypes(t *testing.T) {
 	d := doc{"p": "api", "s": "a", "m": doc{}, "l": []any{}, "text": "", "no": false, "null": nil, "deep": []any{doc{"m": doc{}}}}
 	db := start(t, d)
+	if _, err := db.TransactWriteItems(t.Context(), &sdk.TransactWriteItemsInput{TransactItems: []types.TransactWriteItem{
+		{Delete: &types.Delete{TableName: table, Key: key("missing"), ConditionExpression: new("attribute_exists(p)")}},
+	}}); err == nil {
+		t.Fatal("the transaction was not cancelled")
+	}
 	assertItem(t, db.get("a"), d)
 	updated := must(db.UpdateItem(t.Context(), &sdk.UpdateItemInput{
 		TableName: table, Key: key("a"), UpdateExpression: new("SET other_map = :m"),

@@ -46,11 +46,10 @@ func (db *embedded) transactWriteItems(ctx context.Context, in *server.TransactW
 		}
 		return out, err
 	}
-	_, err = db.engine.TransactWriteItems(ctx, in)
-	if _, ok := errors.AsType[*types.TransactionCanceledException](err); ok {
-		return out, db.cancellationError(ctx, in.TransactItems)
+	if err := db.checkConditions(ctx, in.TransactItems); err != nil {
+		return out, err
 	}
-	if err != nil {
+	if _, err := db.engine.TransactWriteItems(ctx, in); err != nil {
 		return out, err
 	}
 	db.tokens[token] = this
@@ -64,9 +63,9 @@ func (db *embedded) transactWriteItems(ctx context.Context, in *server.TransactW
 	return out, nil
 }
 
-// cancellationError builds a TransactionCanceledException with a reason for every action, as DynamoDB does. minidyn
-// stops at the first condition that fails.
-func (db *embedded) cancellationError(ctx context.Context, actions []server.TransactWriteItem) error {
+// checkConditions returns a TransactionCanceledException with a reason for every action, as DynamoDB does, or nil if all the
+// conditions hold. minidyn must cancel no transaction itself: in undoing one, it drops the type of every empty map in the table.
+func (db *embedded) checkConditions(ctx context.Context, actions []server.TransactWriteItem) error {
 	reasons, codes := make([]cancellationReason, len(actions)), make([]string, len(actions))
 	for i, action := range actions {
 		var err error
@@ -74,6 +73,9 @@ func (db *embedded) cancellationError(ctx context.Context, actions []server.Tran
 			return err
 		}
 		codes[i] = reasons[i].Code
+	}
+	if !slices.Contains(codes, "ConditionalCheckFailed") {
+		return nil
 	}
 	return &errorBody{
 		Type:                "TransactionCanceledException",
@@ -89,20 +91,30 @@ func (db *embedded) evaluateCondition(ctx context.Context, check server.Conditio
 	if check.Key, err = db.primaryKey(ctx, check.TableName, check.Key); err != nil {
 		return cancellationReason{}, err
 	}
-	check.ExpressionAttributeNames = placeholdersUsedBy(*check.ConditionExpression, check.ExpressionAttributeNames)
-	check.ExpressionAttributeValues = placeholdersUsedBy(*check.ConditionExpression, check.ExpressionAttributeValues)
-	_, err = db.engine.TransactWriteItems(ctx, &server.TransactWriteItemsInput{
-		TransactItems: []server.TransactWriteItem{{ConditionCheck: &check}},
-	})
-	if _, ok := errors.AsType[*types.TransactionCanceledException](err); !ok {
+	stored, err := db.storedItem(ctx, check.TableName, check.Key)
+	if err != nil {
+		return cancellationReason{}, err
+	}
+	// Neither write changes anything.
+	names := placeholdersUsedBy(*check.ConditionExpression, check.ExpressionAttributeNames)
+	values := placeholdersUsedBy(*check.ConditionExpression, check.ExpressionAttributeValues)
+	if len(stored) > 0 {
+		_, err = db.engine.PutItem(ctx, &server.PutItemInput{
+			TableName: check.TableName, Item: stored, ConditionExpression: check.ConditionExpression, ExpressionAttributeNames: names, ExpressionAttributeValues: values,
+		})
+	} else {
+		_, err = db.engine.DeleteItem(ctx, &server.DeleteItemInput{
+			TableName: check.TableName, Key: check.Key, ConditionExpression: check.ConditionExpression, ExpressionAttributeNames: names, ExpressionAttributeValues: values,
+		})
+	}
+	if _, ok := errors.AsType[*types.ConditionalCheckFailedException](err); !ok {
 		return cancellationReason{Code: "None"}, err
 	}
 	r := cancellationReason{Code: "ConditionalCheckFailed", Message: conditionFailed}
-	if check.ReturnValuesOnConditionCheckFailure != types.ReturnValuesOnConditionCheckFailureAllOld {
-		return r, nil
+	if check.ReturnValuesOnConditionCheckFailure == types.ReturnValuesOnConditionCheckFailureAllOld {
+		r.Item = stored
 	}
-	r.Item, err = db.storedItem(ctx, check.TableName, check.Key)
-	return r, err
+	return r, nil
 }
 
 // conditionOf returns an action's condition without its write. For a Put, the result's Key holds the whole item.
