@@ -131,9 +131,13 @@ func (r related) snapshotOf(service *ecs.Service, served ecs.LoadBalancer) routi
 		live.GroupARN = s.MostWeightedGroup()
 	}
 	s.TaskSets = []routing.TaskSet{live}
-	if newest := service.TargetRollout(); s.RunningDeployment != "" && newest.ID != settled.ID {
-		other := s.Pair[1-max(slices.Index(s.Pair, live.GroupARN), 0)]
-		s.TaskSets = append(s.TaskSets, routing.TaskSet{GroupARN: other, DeploymentID: s.RunningDeployment, Images: r.images[newest.TaskDefinition]})
+	// The rollouts are newest first. During a rollback the target is the settled one, and the other may still have the traffic.
+	if j := slices.IndexFunc(service.Rollouts, func(other ecs.Rollout) bool { return other.ID != settled.ID }); s.RunningDeployment != "" && j >= 0 {
+		other := routing.TaskSet{GroupARN: s.Pair[1-max(slices.Index(s.Pair, live.GroupARN), 0)], Images: r.images[service.Rollouts[j].TaskDefinition]}
+		if service.Rollouts[j].Primary {
+			other.DeploymentID = s.RunningDeployment
+		}
+		s.TaskSets = append(s.TaskSets, other)
 	}
 	return s
 }

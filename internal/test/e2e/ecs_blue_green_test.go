@@ -83,6 +83,13 @@ func TestRollbacksAndEmergenciesPassECSsHook(t *testing.T) {
 	api.Push("v2")
 	h.Until("it bakes", func() bool { return h.Record("api").Status == record.Baking })
 	sendCommand(h, trigger.Command{Op: "rollback"}, true)
+	h.Until("it is rolled back", func() bool {
+		r := h.Record("api")
+		if len(r.Images) == 0 {
+			t.Fatalf("during the rollback the record names no image: %+v", r)
+		}
+		return r.Status == record.Steady
+	})
 	assertRuns(h, api, "v1")
 
 	api.PushProgram("fix", sandbox.BrokenShop("fix"), "fix")
