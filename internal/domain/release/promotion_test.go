@@ -146,3 +146,16 @@ func TestAReleaseThatSoakedDuringAnEmergencyHereDoesNotUndoIt(t *testing.T) {
 	w.expectStable(reason.UpToDate)
 	w.expectAccepted(Command{Op: OpPromote})
 }
+
+func TestAReleaseThatSoakedDuringSomeonesHotfixHereDoesNotUndoIt(t *testing.T) {
+	w := production(t)
+	w.service.Images[0].From.Soak = config.Duration(2 * time.Hour)
+	w.prove(w.image("v2"))
+	w.expectStatus(nil, reason.Soaking)
+	w.hotfix()
+	w.succeed()
+	w.reconcile(nil)
+	w.now = w.now.Add(2 * time.Hour)
+	w.expectStable(reason.UpToDate)
+	w.expectHistory("v2 superseded")
+}

@@ -105,7 +105,7 @@ func (d *decider) readHistory(claim *Release) {
 		times = append(times, claim.ClaimedAt)
 	}
 	for _, rule := range d.waitingRules() {
-		times = append(times, d.watch(rule).Since)
+		times = append(times, d.wantedSince(rule))
 	}
 	if template := d.waitingTemplate(); template != nil {
 		times = append(times, template.Registered)

@@ -103,14 +103,19 @@ func (d *decider) revisionsOf(a, b Deployment) (first, second Revision, known bo
 	return first, second, first.ID != "" && second.ID != ""
 }
 
+// wantedSince returns the time after which a change to a rule's image is later than the image that waits.
+func (d *decider) wantedSince(rule Rule) time.Time {
+	if rule.From != nil {
+		// A release is as old as its pass upstream, so it must not undo a hotfix that came during its soak.
+		return d.State.Promotion.Taken
+	}
+	return d.watch(rule).Since
+}
+
 // dropSuperseded drops whatever was waiting when someone else changed the same thing.
 func (d *decider) dropSuperseded() {
 	for _, rule := range d.waitingRules() {
-		watch, last, since := d.watch(rule), d.State.OutsideChanges[rule.source()], d.watch(rule).Since
-		if rule.From != nil {
-			// A release is as old as its pass upstream, so it must not undo a hotfix that came during its soak.
-			since = d.State.Promotion.Taken
-		}
+		watch, last, since := d.watch(rule), d.State.OutsideChanges[rule.source()], d.wantedSince(rule)
 		what, at, unsure := d.lastOverride(later(since, last.RequestedAt), d.imageChangedAt(rule), d.leavesImage(rule))
 		if what == "" && last.RequestedAt.After(since) {
 			what, at, unsure = d.overrideRequestedAt(last.RequestedAt), last.RequestedAt, last.Unsure
