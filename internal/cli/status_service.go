@@ -82,7 +82,8 @@ func readService(s *session, in *installation, name string, watched bool) (drawa
 	if view.relationsView, err = readRelations(s.ctx, in, service, decision.State); err != nil {
 		return nil, err
 	}
-	if accepted := decision.State.Accepted; accepted != nil && accepted.Revision != preview.Observed.Live.Revision.ID {
+	running, deploying := preview.Observed.ActiveDeployment()
+	if accepted := decision.State.Accepted; accepted != nil && (deploying || accepted.Revision != preview.Observed.Live.Revision.ID) {
 		view.jobsOn = fmt.Sprintf("the images of revision %d", accepted.Number)
 	}
 	if r := cmp.Or(decision.State.Current, decision.State.RollingBack); r != nil && r.Analysis != nil {
@@ -97,7 +98,6 @@ func readService(s *session, in *installation, name string, watched bool) (drawa
 	if mixed := preview.Observed.Live.MixedInstances; mixed != nil && view.Code != mixed.Code {
 		view.mixed, view.NeedsPerson = mixed.Text+". "+advice(name, mixed.NextStep()).Content, view.NeedsPerson || view.urgency != busy
 	}
-	running, deploying := preview.Observed.ActiveDeployment()
 	// Leave the revision out during a deployment, when the platforms differ on whether the old or the new revision is
 	// the service's.
 	if revision := preview.Observed.Live.Revision; revision.ID != "" && !deploying {

@@ -173,6 +173,8 @@ func (in Input) findStatus(subj subject) (status Status, known bool) {
 	switch {
 	case i >= 0 && ended[i].Cause == reason.Superseded && !subj.live:
 		return Status{Stage: Superseded, Reason: reason.New(reason.Superseded, "%s", ended[i].Reason.Text), Release: &ended[i]}, true
+	case i >= 0 && ended[i].Cause == reason.Superseded && !busy:
+		return Status{Stage: Live, Reason: reason.New(reason.AlreadyLive, "%s is live, though someone cut its release %d short", subj.name, ended[i].Number)}, true
 	// A failed release may still appear to be live until its rollback has finished.
 	case i >= 0 && ended[i].Outcome == release.Failed && (!subj.live ||
 		ended[i].DeploymentID != "" && (busy || in.Decision.Next.Kind == release.KindRollback || in.Observed.Live.Revision.ID == ended[i].Revision)):

@@ -55,7 +55,7 @@ func (h History) Destination(text string) (Destination, error) {
 		// The release never served. Return it anyway, so that the deploy function refuses it and says why.
 		return Destination{Release: h.Releases[i].Number}, nil
 	}
-	return Destination{}, fmt.Errorf("%.200q names nothing that has served; write a release, revision or image that `cutover history` lists", text)
+	return Destination{}, fmt.Errorf("%.200q names no release, and nothing else that a rollback can still reach; write a release's number from `cutover history`, or deploy it with `cutover deploy`", text)
 }
 
 // picksBy reports whether a release has picked an image by the tag, which may then have moved since others recorded it.

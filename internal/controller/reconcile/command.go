@@ -116,7 +116,7 @@ func (r *Reconciler) resolveRelease(ctx context.Context, service release.Service
 	case past == nil:
 		return nil, refuse("the history has no release %d", number)
 	case past.Outcome != release.Succeeded || past.Revision == "":
-		return nil, refuse("release %d never served: %s", number, past.Reason.Text)
+		return nil, refuse("release %d did not succeed: %s", number, past.Reason.Text)
 	}
 	served, err := resolveRevision(ctx, workload, past.Revision)
 	served.Release = past

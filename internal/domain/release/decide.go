@@ -69,12 +69,14 @@ type decider struct {
 	promotionWait *reason.Reason
 	// proofUnread is set if this reconcile has not asked for the upstream's proof.
 	proofUnread bool
+	// wasRollingBack is the failed release whose rollback was awaited until this reconcile, or nil.
+	wasRollingBack *Release
 	// displaced is set if a release has just ended that may have taken all the traffic from the accepted images.
 	displaced bool
 }
 
 func newDecider(service Service, state State, observed Observation) *decider {
-	return &decider{Decision: Decision{State: state.clone()}, service: service, observed: observed, firstReconcile: state.ReconciledAt.IsZero()}
+	return &decider{Decision: Decision{State: state.clone()}, service: service, observed: observed, firstReconcile: state.ReconciledAt.IsZero(), wasRollingBack: state.RollingBack}
 }
 
 // Decide brings the state up to date with an observation, and says what to do. While the decision has Missing

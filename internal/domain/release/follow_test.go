@@ -150,3 +150,18 @@ func TestAReleaseThatSomeoneReplacesInItsBakeStaysAcceptedUntilTheirDeploymentEn
 	w.succeed()
 	expect("hotfix")
 }
+
+func TestAFailedReleaseIsNotAcceptedThoughItsRollbackNeverComes(t *testing.T) {
+	w := installed(t)
+	w.expectStart(w.push("v2"), pinned("v2"))
+	w.fail()
+	w.newest().RollbackDue, w.live.Revision, w.live.HasExtraTasks = true, w.deploys["d-1"], true
+	for range 2 * rollbackGrace / step {
+		if changes := w.reconcile(nil).Changes; len(changes) > 0 || w.state.Accepted.Images[0].Digest != digest("v1") {
+			t.Fatalf("accepted: %+v; the changes are %+v", w.state.Accepted, changes)
+		}
+	}
+	if serving := w.state.Serving(); serving.Revision != w.live.Revision.ID || !serving.Failed || w.state.Status.Code != reason.DeploymentFailed {
+		t.Errorf("serving: %+v; the status is %v", serving, w.state.Status)
+	}
+}

@@ -61,6 +61,9 @@ func (d *decider) finish(deployment Deployment) {
 		// A rolling update may end before its checks do.
 		r.EndedAt = later(r.EndedAt, r.CheckedAt)
 	}
+	if deployment.CarriedOn {
+		d.noteChange(Change{Kind: ChangeDeployment, Text: fmt.Sprintf("someone outside cutover had restarted the service while %s was deploying", r.title())})
+	}
 	d.displaced = d.displaced || r.mayChangeImages() && d.mayHaveServed(r, deployment, results)
 	why := cmp.Or(r.Stopping, results.Failure)
 	if r.SkipsChecks() {

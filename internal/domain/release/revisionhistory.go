@@ -94,10 +94,15 @@ func (d *decider) recordLiveRevision() {
 	d.pushRevision(next, len(d.State.RevisionHistory))
 }
 
-// isLeftByFailure reports whether the live revision is that of a release which has just failed, rather than someone's
-// choice. If a foreign deployment replaced the release, its revision is live only because someone put it back.
+// isLeftByFailure reports whether the live revision is that of a release which has just failed, or whose rollback never came or
+// led back to its own tasks, rather than someone's choice. If a foreign deployment replaced the release, its revision is live
+// only because someone put it back.
 func (d *decider) isLeftByFailure(revision string) bool {
-	return slices.ContainsFunc(d.Ended, func(r Release) bool {
+	ended := d.Ended
+	if d.wasRollingBack != nil {
+		ended = append(slices.Clone(ended), *d.wasRollingBack)
+	}
+	return slices.ContainsFunc(ended, func(r Release) bool {
 		_, chosen := d.observed.find(func(other Deployment) bool {
 			return other.ID != r.DeploymentID && other.Revision == revision && other.Status == DeploymentSucceeded && (d.service.isForeign(other) || d.observed.tokenReused(other))
 		})

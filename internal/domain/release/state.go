@@ -147,6 +147,9 @@ func (s State) Deployments() []string {
 			ids = append(ids, r.DeploymentID)
 		}
 	}
+	if s.OutsideDeployment != "" {
+		ids = append(ids, s.OutsideDeployment)
+	}
 	return ids
 }
 

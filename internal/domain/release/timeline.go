@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -41,14 +42,17 @@ func (d *decider) noteChange(change Change) {
 	d.Changes = append(d.Changes, change)
 }
 
-// syncOutsideDeployment notes the start of someone else's deployment, and its end if that leaves the live revision as it was.
+// syncOutsideDeployment notes the start of someone else's deployment, and its end if it failed or left the live revision as it was.
 func (d *decider) syncOutsideDeployment() {
 	serving, word := d.State.Serving(), WordsFor(d.service.Service).Revision
 	running, busy := d.observed.ActiveDeployment()
 	switch id := d.State.OutsideDeployment; {
 	case serving == nil || d.State.Current != nil:
 	case d.idle() && id != "":
-		if d.State.OutsideDeployment = ""; !slices.ContainsFunc(d.Changes, func(c Change) bool { return c.Revision != "" }) {
+		d.State.OutsideDeployment = ""
+		if ended, _ := d.observed.deployment(id); ended.Status == DeploymentFailed {
+			d.noteChange(Change{Kind: ChangeDeployment, Text: fmt.Sprintf("deployment %s failed, and the %s is %s: %.300s", id, word, serving, cmp.Or(ended.Error, "it was stopped"))})
+		} else if !slices.ContainsFunc(d.Changes, func(c Change) bool { return c.Revision != "" }) {
 			d.noteChange(Change{Kind: ChangeDeployment, Text: fmt.Sprintf("deployment %s has ended, and the %s is still %s", id, word, serving)})
 		}
 	case busy && running.Status == DeploymentRunning && running.ID != id && !running.Unlisted && (running.Restart || d.service.isForeign(running)):
@@ -64,11 +68,17 @@ func (d *decider) syncOutsideDeployment() {
 }
 
 func (d *decider) noteForeignDeployment(before, now ServedRevision) {
-	change := Change{Kind: ChangeDeployment, Revision: now.Revision, Replaced: before.Revision, Images: d.imagesOf(d.observed.Live.Revision.Containers)}
-	now.Images = change.Images
-	change.Text = fmt.Sprintf("someone outside cutover deployed %s %s, in place of %s", WordsFor(d.service.Service).Revision, now, before)
-	live, old := d.observed.Live.Revision, d.revision(before.Revision)
-	if live.RegisteredBy != "" && live.Number > before.Ref.Number {
+	live, old, word := d.observed.Live.Revision, d.revision(before.Revision), WordsFor(d.service.Service).Revision
+	ran := slices.Clone(live.Containers)
+	for i, c := range ran {
+		ran[i].Image = cmp.Or(now.PinnedImages[c.Name], c.Image)
+	}
+	now.Images = d.imagesOf(ran)
+	change := Change{Kind: ChangeDeployment, Revision: now.Revision, Replaced: before.Revision, Images: now.Images}
+	change.Text = fmt.Sprintf("someone outside cutover deployed %s %s, in place of %s", word, now, before)
+	if accepted := d.State.Accepted; accepted != nil && accepted.Revision == now.Revision && now.Revision != before.Revision {
+		change.Text = fmt.Sprintf("%s %s, whose bake someone had cut short, has kept the traffic in place of %s", word, now, before)
+	} else if live.RegisteredBy != "" && live.Number > before.Ref.Number {
 		// AWS doesn't say who started a deployment, and whoever made an older revision is unlikely to be them.
 		change.Text += "; " + live.RegisteredBy + " made it"
 	}

@@ -22,13 +22,13 @@ func TestSomeonesDeploymentNamesItsAuthorAndItsSettingsButNoValue(t *testing.T) 
 }
 
 func TestSomeonesDeploymentThatChangesNoRevisionIsInTheHistoryOnce(t *testing.T) {
-	const started, ended = "someone outside cutover started deployment d-1", "deployment d-1 has ended, and the revision is still api:1 (api:latest@v1)"
+	const started, serving = "someone outside cutover started deployment d-1", "api:1 (api:latest@v1)"
 	for name, c := range map[string]struct {
 		alter func(*Deployment)
 		want  []string
 	}{
-		"a failure":        {func(*Deployment) {}, []string{started + ", of revision api:2", ended}},
-		"a restart":        {func(d *Deployment) { d.Restart = true }, []string{started + ", with the same revision", ended}},
+		"a failure":        {func(*Deployment) {}, []string{started + ", of revision api:2", "deployment d-1 failed, and the revision is " + serving + ": HOOK_EXECUTION_FAILURE"}},
+		"a restart":        {func(d *Deployment) { d.Restart, d.Revision = true, "api:1" }, []string{started + ", with the same revision", "deployment d-1 has ended, and the revision is still " + serving}},
 		"nobody's, as yet": {func(d *Deployment) { d.Unlisted = true }, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -37,7 +37,9 @@ func TestSomeonesDeploymentThatChangesNoRevisionIsInTheHistoryOnce(t *testing.T)
 			c.alter(w.newest())
 			var got []string
 			for i := range 4 {
-				if i == 2 {
+				if d := w.newest(); i == 2 && d.Restart {
+					d.Status, d.Ended = DeploymentSucceeded, w.tick()
+				} else if i == 2 {
 					w.fail()
 				}
 				for _, change := range w.reconcile(nil).Changes {

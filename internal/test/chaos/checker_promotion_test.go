@@ -170,7 +170,14 @@ func (c *checker) checkPromotionArrived() {
 		}
 	}
 	arrived := slices.ContainsFunc(c.served(span{passes[0].at, giveUpAt}), func(live content) bool { return live.images == wanted })
-	tried := slices.ContainsFunc(c.deployments, func(d *deployment) bool { return d.claim != nil && d.runs.images == wanted && c.failed(d) })
+	tried := slices.ContainsFunc(c.deployments, func(d *deployment) bool {
+		if d.claim == nil || !c.failed(d) {
+			return false
+		}
+		// An earlier promotion's task may fail on an image that the later one has too.
+		shares := d.claim.images[app] == wanted[app] || wanted[sidecar] != "" && d.claim.images[sidecar] == wanted[sidecar]
+		return d.runs.images == wanted || d.failedTask && shares && d.ended > provenAt
+	})
 	switch named := len(c.alerts) > 0; {
 	case arrived, provenAt <= c.reconciles[0].during.from, c.mayBeDropped(app, passes[0].at, named), c.mayBeDropped(sidecar, passes[0].at, named):
 	case tried && named, c.mayBeBlocked(wanted[app]), c.mayBeBlocked(wanted[sidecar]):
