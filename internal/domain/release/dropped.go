@@ -118,10 +118,11 @@ func (d *decider) partsChangedByOthers(manual ManualRelease, since time.Time) (s
 // partsChangedSince names the parts that revisions which went live without cutover have changed since a time.
 func (d *decider) partsChangedSince(since time.Time) (parts []string, known bool) {
 	for i, served := range d.State.RevisionHistory {
-		if served.Release != nil || served.Failed || !served.Since.After(since) {
+		if served.Release != nil && served.Release.Kind != KindRollback || served.Failed || !served.Since.After(since) {
 			continue
 		}
-		if i == 0 {
+		if i == 0 || served.Release != nil {
+			// A rollback's copy takes the place of the entry that it restores, which may have been someone else's.
 			return nil, false
 		}
 		before := d.revision(d.State.RevisionHistory[i-1].Revision)

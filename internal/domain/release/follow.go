@@ -155,10 +155,17 @@ func (d *decider) leaderGate(rule Rule) *reason.Reason {
 	if !rule.Followed {
 		return nil
 	}
-	if theirs, _ := d.leaderImage(rule); !theirs.same(image) || read(d, LeaderQuery{}).isGoingBack() {
+	if theirs, _ := d.leaderImage(rule); !theirs.same(image) || read(d, LeaderQuery{}).mayLeaveAccepted() {
 		return new(reason.New(reason.AwaitingLeader, "%s waits, as %s may be about to leave it", image, d.service.Follows))
 	}
 	return nil
+}
+
+// mayLeaveAccepted reports whether the service is going back, or someone is replacing its accepted release. ECS doesn't show
+// whether it had begun to roll that one back.
+func (s State) mayLeaveAccepted() bool {
+	serving := s.Serving()
+	return s.isGoingBack() || s.Current == nil && serving != nil && s.Accepted != nil && s.Accepted.Number > serving.Ref.Number
 }
 
 // isGoingBack reports whether a rollback has been requested, and has yet to change what is accepted.

@@ -146,9 +146,14 @@ func TestAReleaseThatSomeoneReplacesInItsBakeStaysAcceptedUntilTheirDeploymentEn
 	expect("v2")
 	expect("v2")
 	w.expectHistory("v2 failed")
+	if !w.state.mayLeaveAccepted() {
+		t.Error("a follower may start v2, which ECS may have been rolling back")
+	}
 
 	w.succeed()
-	expect("hotfix")
+	if expect("hotfix"); w.state.mayLeaveAccepted() {
+		t.Error("a follower may not start the hotfix")
+	}
 }
 
 func TestAFailedReleaseIsNotAcceptedThoughItsRollbackNeverComes(t *testing.T) {
@@ -163,5 +168,16 @@ func TestAFailedReleaseIsNotAcceptedThoughItsRollbackNeverComes(t *testing.T) {
 	}
 	if serving := w.state.Serving(); serving.Revision != w.live.Revision.ID || !serving.Failed || w.state.Status.Code != reason.DeploymentFailed {
 		t.Errorf("serving: %+v; the status is %v", serving, w.state.Status)
+	}
+}
+
+func TestAFailedReleaseThatIsLiveNeedsAPersonThoughAPushWaits(t *testing.T) {
+	w := installed(t)
+	w.expectStart(w.push("v2"), pinned("v2"))
+	w.fail()
+	w.live.Revision = w.deploys["d-1"]
+	w.expectAccepted(Command{Op: OpHold})
+	if problems := w.expectStatus(w.push("v3"), reason.Held).State.Problems; len(problems) != 1 || problems[0].Code != reason.DeploymentFailed {
+		t.Errorf("the problems are %v", problems)
 	}
 }

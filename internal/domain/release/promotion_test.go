@@ -159,3 +159,16 @@ func TestAReleaseThatSoakedDuringSomeonesHotfixHereDoesNotUndoIt(t *testing.T) {
 	w.expectStable(reason.UpToDate)
 	w.expectHistory("v2 superseded")
 }
+
+func TestAReleaseThatWasReplacedBeforeItWasSeenLiveIsNeverProven(t *testing.T) {
+	w := installed(t)
+	w.expectStart(w.push("v2"), pinned("v2"))
+	w.succeed()
+	w.hotfix()
+	w.succeed()
+	w.now = w.now.Add(time.Hour)
+	w.deploy("by hand", w.live.Revision)
+	w.newest().Restart = true
+	w.reconcile(nil)
+	w.expectProven(time.Hour, false)
+}

@@ -211,3 +211,21 @@ func TestAFailedVerdictRollsBackAReleaseWhoseRevisionWasNeverRecorded(t *testing
 	w.succeed()
 	w.expectClaim(nil, pinned("v1"))
 }
+
+func TestAQueuedDeployDoesNotUndoSomeonesChangeThatARollbackHasRestored(t *testing.T) {
+	w := installed(t)
+	w.expectAccepted(Command{Op: OpHold})
+	w.expectAccepted(Command{Op: OpDeploy, Network: Network{Subnets: []string{"subnet-1"}}})
+	w.expectAccepted(Command{Op: OpDeploy, Images: []Image{w.image("v2")}})
+	queued := w.state.ManualQueue
+	w.state.Manual, w.state.ManualQueue = nil, nil
+	w.hotfix()
+	w.succeed()
+	w.reconcile(nil)
+	// A rollback's copy of the hotfix has taken its place in the revision history.
+	serving := w.state.Serving()
+	serving.Release, w.state.ManualQueue = &Release{Kind: KindRollback, Base: &serving.Ref}, queued
+	if w.reconcile(nil); len(w.state.ManualReleases()) > 0 || !w.state.HasDropped() {
+		t.Errorf("the deploy still waits, or nobody is told: %+v", w.state)
+	}
+}

@@ -9,14 +9,14 @@ import (
 )
 
 // failures returns the failures and rollbacks that still explain why something is not live. The latest is left out
-// while another release is on its way, which may be the answer to it.
+// while another release is on its way, which may be the answer to it, unless what failed is live: a push may wait for long.
 func (d *decider) failures() (all []reason.Reason) {
 	add := func(why *reason.Reason) {
 		if why != nil && !slices.Contains(all, *why) {
 			all = append(all, *why)
 		}
 	}
-	if d.State.Current == nil && d.next().IsZero() {
+	if serving := d.State.Serving(); d.State.Current == nil && (d.next().IsZero() || serving != nil && serving.Failed && d.State.Manual == nil) {
 		add(d.State.LastFailure)
 	}
 	for _, rule := range d.service.Rules() {

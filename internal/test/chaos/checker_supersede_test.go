@@ -46,6 +46,9 @@ func (j *journal) changesTo(part int) (all []partChange) {
 		case d.claim == nil && j.hidesPrevious(d) && slices.ContainsFunc(j.served(span{j.lastIdleReconcile(d.created), d.created}), func(old content) bool { return old.differs(d.runs, part) }):
 			// cutover attributes to this deployment whatever another one changed since the last idle reconcile.
 			all = append(all, partChange{span: span{d.created, d.liveSince()}, unsure: part != settingsPart})
+		case manual != nil && manual.op == "deploy" && manual.names(part) && j.failed(d) && !d.runs.differs(j.liveAt(giveUpAt), part):
+			// It was stopped too late, and a later release has kept what it brought.
+			all = append(all, partChange{span: span{d.created, d.ended}})
 		case manual != nil && manual.op == "deploy" && manual.names(part) && !j.failed(d):
 			// A template that was registered while the manual release waited is the later change.
 			if part == settingsPart {

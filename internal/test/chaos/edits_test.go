@@ -100,7 +100,7 @@ var safeguards = []struct{ name, on, file, with, without string }{
 	{"a task waits for the one before", "rolling", "domain/release/prepare.go", "if d.State.RunningTask() != nil {", "if false {"},
 	{"a task that ECS has forgotten is not run again", "rolling", "domain/release/taskrun.go", "run.TaskID == \"\" && now.Sub(run.Unanswered[0]) < taskRememberedFor:", "run.TaskID == \"\":"},
 	{"followers and jobs wait for all the traffic", "native", "domain/release/accepted.go", " && d.progress().Baking && ", " && "},
-	{"a follower waits while its leader goes back", "rolling", "domain/release/follow.go", " || read(d, LeaderQuery{}).isGoingBack()", ""},
+	{"a follower waits while its leader goes back", "rolling", "domain/release/follow.go", " || read(d, LeaderQuery{}).mayLeaveAccepted()", ""},
 	{"a rollback voids the proof", "codedeploy", "domain/release/proof.go", "return digests != to && ", "return false && digests != to && "},
 	{"an emergency voids the proof", "codedeploy", "domain/release/proof.go", "\tif emergency {", "if false {"},
 	{"a voided release stops waiting downstream", "codedeploy", "domain/release/promotion.go", "\t\td.dropVoided()\n", ""},
