@@ -172,3 +172,15 @@ func TestAReleaseThatWasReplacedBeforeItWasSeenLiveIsNeverProven(t *testing.T) {
 	w.reconcile(nil)
 	w.expectProven(time.Hour, false)
 }
+
+func TestNoSoakBeginsWhileAReleaseIsAboutToReplaceTheImages(t *testing.T) {
+	w := servesV2(t)
+	w.expectClaim(w.push("v3"), pinned("v3"))
+	w.expectAccepted(Command{Op: OpRollback})
+	w.hotfix()
+	w.fail()
+	w.reconcile(nil)
+	if periods := w.state.Proof.Periods; len(periods) != 1 || w.state.Proof.soaking() != nil {
+		t.Errorf("the periods are %+v, want one that has ended", periods)
+	}
+}

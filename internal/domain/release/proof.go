@@ -139,8 +139,8 @@ func (d *decider) nextPeriod(p Proof, r *Release, images []ContainerImage) *Peri
 		// Someone replaced the release before any reconcile saw it live.
 	case r != nil && !r.SkipsChecks() && r.RolledBack == nil && r.Number != p.LastRelease:
 		return &Period{Release: r.Number, PassedAt: r.EndedAt, Images: images, Since: r.EndedAt}
-	case busy || d.observed.Live.Revision.ID != d.State.Accepted.Revision:
-		// The images may not have the traffic back yet.
+	case busy || !d.challengedSince().IsZero() || d.observed.Live.Revision.ID != d.State.Accepted.Revision:
+		// The images may not have the traffic back yet, or be about to lose it again.
 	case earlier >= 0:
 		return &Period{Release: p.Periods[earlier].Release, PassedAt: p.Periods[earlier].PassedAt, Images: images, Since: now}
 	case r != nil && !r.SkipsChecks() && r.RolledBack == nil && p.Voided == "":
