@@ -124,6 +124,7 @@ func (d *decider) applyCommand() {
 		}
 		done = "rejected " + d.next().Subject()
 		d.reject(reason.New(reason.Rejected, "%s %s%s", c.By, done, withNote(c.Note)))
+		d.dequeueManual()
 	case OpRollback, OpDeploy:
 		// Stopping a rollback would bring back what it is getting rid of, so a second rollback joins the first.
 		if first := d.pendingRollback(); first != nil && c.Op == OpRollback && c.Base == nil {

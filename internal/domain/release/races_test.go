@@ -229,3 +229,14 @@ func TestAQueuedDeployDoesNotUndoSomeonesChangeThatARollbackHasRestored(t *testi
 		t.Errorf("the deploy still waits, or nobody is told: %+v", w.state)
 	}
 }
+
+func TestAQueuedDeployStartsAsSoonAsTheOneBeforeItIsRejected(t *testing.T) {
+	w := installed(t)
+	w.expectAccepted(Command{Op: OpHold})
+	w.expectAccepted(Command{Op: OpDeploy, Network: Network{Subnets: []string{"subnet-1"}}})
+	w.expectAccepted(Command{Op: OpDeploy, Images: []Image{w.image("v2")}})
+	w.state.Hold = nil
+	if decision := w.command(Command{Op: OpReject}); decision.PlanToStart() == nil {
+		t.Errorf("nothing started, and the status is %v", decision.State.Status)
+	}
+}
