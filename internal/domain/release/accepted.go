@@ -65,7 +65,7 @@ func (d *decider) acceptedIsBeingReplaced() bool {
 	if old == nil || d.State.Current != nil || d.idle() {
 		return false
 	}
-	return !slices.ContainsFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.Revision == old.Revision }) &&
+	return !d.State.servedLately(old.Revision) &&
 		!slices.ContainsFunc(d.Ended, func(r Release) bool { return r.DeploymentID != "" && r.Cause != reason.Superseded })
 }
 

@@ -135,7 +135,7 @@ func (d *decider) nextPeriod(p Proof, r *Release, images []ContainerImage) *Peri
 	switch earlier, now := p.lastOf(digestsOf(images)), d.observed.Now; {
 	case len(images) == 0 || slices.ContainsFunc(images, func(c ContainerImage) bool { return c.Digest == "" }):
 	case r != nil && r.Analysis.Failed():
-	case !slices.ContainsFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.Revision == d.observed.Live.Revision.ID }):
+	case !d.State.servedLately(d.observed.Live.Revision.ID):
 		// Someone replaced the release before any reconcile saw it live.
 	case r != nil && !r.SkipsChecks() && r.RolledBack == nil && r.Number != p.LastRelease:
 		return &Period{Release: r.Number, PassedAt: r.EndedAt, Images: images, Since: r.EndedAt}

@@ -54,6 +54,11 @@ func (s State) Serving() *ServedRevision {
 	return &s.RevisionHistory[len(s.RevisionHistory)-1]
 }
 
+// servedLately reports whether a revision is in the revision history.
+func (s State) servedLately(revision string) bool {
+	return slices.ContainsFunc(s.RevisionHistory, func(served ServedRevision) bool { return served.Revision == revision })
+}
+
 // historyIndexOf returns the index of the entry that restores a revision, or -1.
 func (d *decider) historyIndexOf(name RevisionRef) int {
 	return slices.IndexFunc(d.State.RevisionHistory, func(s ServedRevision) bool { return s.restores(name) })
